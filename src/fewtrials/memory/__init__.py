@@ -1,0 +1,1 @@
+"""What a run remembers: its steps, episodes and presses."""
