@@ -1,0 +1,1 @@
+"""The contracts of agents and tasks, and the one loop that joins them."""

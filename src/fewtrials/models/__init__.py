@@ -1,0 +1,1 @@
+"""Tasks fitted to stored steps."""

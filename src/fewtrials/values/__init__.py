@@ -1,0 +1,1 @@
+"""Value functions: a table, tile coding, a Gaussian grid and a network."""
