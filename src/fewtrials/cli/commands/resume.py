@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fewtrials.cli import options
+from fewtrials.cli.output import Result
+
+
+def resume(
+    file: options.RunFile,
+    steps: options.Steps = None,
+    episodes: options.Episodes = None,
+    env: options.EnvAgain = None,
+    env_kwarg: options.EnvKwargs = None,
+    out: Annotated[Path | None, Option(help="Go on in a new file, and leave RUN as it is.")] = None,
+    overwrite: options.Overwrite = False,
+    forbid: options.Forbid = None,
+    fallback: options.Fallback = None,
+    controller: options.Controller = None,
+    as_json: options.Json = False,
+) -> Result:
+    """Go on with a run.
+
+    It takes that many more steps or episodes, or else what a stopped run had left to do.
+    """
+    from fewtrials.cli.progress import train_visibly
+    from fewtrials.run.start import load
+
+    run = load(
+        file,
+        env,
+        env_kwargs=options.keywords(env_kwarg),
+        out=out or True,
+        overwrite=overwrite,
+        **options.given(forbid=forbid, fallback=fallback, controller=controller),
+    )
+    if steps is None and episodes is None:
+        steps, episodes = run.parts.unspent()
+    return train_visibly(run, steps, episodes, out or file)

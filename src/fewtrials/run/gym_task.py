@@ -1,0 +1,78 @@
+"""A Gymnasium environment as the loop's task. All that it returns is checked here."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fewtrials.arrays import Flags, Floats
+from fewtrials.errors import FewtrialsError
+from fewtrials.memory.store import Memory
+from fewtrials.run.environments import Env
+from fewtrials.run.safety import Guard
+from fewtrials.spaces.sensor import Sensor
+
+
+def checked_reward(reward: Any) -> float:
+    try:
+        number = float(reward if type(reward) in (int, float) else np.asarray(reward).item())
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number) or isinstance(reward, str):
+        raise FewtrialsError(f"The reward must be a finite number, not {reward!r}.")
+    return number
+
+
+class GymTask:
+    def __init__(
+        self, env: Env, sensor: Sensor, guard: Guard, memory: Memory, limit: float = math.inf
+    ) -> None:
+        self.env, self.sensor, self.guard, self.memory = env, sensor, guard, memory
+        self.actions, self.limit = guard.actions, limit
+        self.elapsed = 0
+        self._guarded = guard.is_active()
+        self._masked = True  # whether the loop's mask may hold a cleared flag
+
+    def reset(self, seed: int, observation: Floats, mask: Flags) -> None:
+        answer = self.env.reset(seed=seed)
+        self.elapsed = 0
+        try:
+            if not (isinstance(answer, tuple) and len(answer) == 2):
+                raise FewtrialsError("reset must return (observation, info).")
+            self.sensor.start(answer[0], observation)
+            self._allow(*answer, mask)
+        except FewtrialsError as error:
+            raise FewtrialsError(
+                f"At the reset before step {self.memory.taken + 1:,}: {error}"
+            ) from None
+
+    def step(self, action: int, observation: Floats, mask: Flags) -> tuple[float, bool, bool]:
+        answer = self.env.step(self.actions.decode(action))
+        self.elapsed += 1
+        try:
+            try:
+                seen, reward, terminated, truncated, info = answer
+                ended, cut = bool(terminated), bool(truncated) or self.elapsed >= self.limit
+            except (TypeError, ValueError):
+                raise FewtrialsError(
+                    "step must return (observation, reward, terminated, truncated, info)."
+                ) from None
+            self.sensor.advance(seen, action, observation)
+            if ended:
+                mask.fill(True)
+            elif info or self._masked:
+                self._allow(seen, info, mask, last=cut)
+            return checked_reward(reward), ended, cut
+        except FewtrialsError as error:
+            raise FewtrialsError(f"At step {self.memory.taken + 1:,}: {error}") from None
+
+    def _allow(self, seen: Any, info: Any, mask: Flags, last: bool = False) -> None:
+        given = info.get("action_mask") if type(info) is dict or isinstance(info, Mapping) else None
+        if last and given is not None and not np.any(given):
+            given = None
+        if given is not None or self._masked:
+            self.actions.write_mask(given, mask)
+        self._masked = self._guarded or given is not None
+        if self._guarded:
+            self.guard.narrow(seen, mask)

@@ -1,0 +1,250 @@
+"""One run, as users hold it."""
+
+import time as clocks
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import gymnasium as gym
+
+from fewtrials.errors import FewtrialsError
+from fewtrials.memory.episodes import Episodes
+from fewtrials.memory.steps import Steps
+from fewtrials.run.drivers import Driver, driver_for
+from fewtrials.run.entries import revision_of
+from fewtrials.run.environments import Env, EnvLike, Recipe, make
+from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
+from fewtrials.run.journal import Journal, StrPath, full_path
+from fewtrials.run.matching import check_spaces
+from fewtrials.run.options import parse_budget
+from fewtrials.run.parts import Parts
+from fewtrials.run.policy import Policy
+from fewtrials.run.rig import Rig
+from fewtrials.run.summary import Summary, summarise
+from fewtrials.run.training import Progress, spend
+from fewtrials.settings import finite, parse
+
+
+class Run:
+    """An agent, all its steps, and perhaps a file that keeps them.
+
+    Make one yourself for a rig that owns its loop. `train`, `load` and `fit` return one too.
+    """
+
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        action_space: gym.Space[Any],
+        *,
+        out: StrPath | None = None,
+        overwrite: bool = False,
+        **settings: Any,
+    ) -> None:
+        self._hold(Parts(observation_space, action_space, settings))
+        self.write_to(out, overwrite)
+
+    @classmethod
+    def of(cls, parts: Parts, journal: Journal | None = None) -> Self:
+        run = cls.__new__(cls)
+        run._hold(parts)
+        if journal:
+            run._keep(journal)
+        return run
+
+    def _hold(self, parts: Parts) -> None:
+        self.parts = parts
+        self.journal: Journal | None = None
+        self.env: Env | None = None
+        self.clock = clocks.time
+        self._remakes = False  # whether the recipe may be used for a second environment
+        self._policy = Policy(parts)
+        self._mode: Driver | Rig | None = None  # what holds the open episode
+        self._saved: dict[Path, str | None] = {}
+
+    def _keep(self, journal: Journal) -> None:
+        self.journal = journal
+        weakref.finalize(self, journal.close)
+
+    @property
+    def steps(self) -> int:
+        """Real steps taken so far."""
+        return self.parts.memory.taken
+
+    @property
+    def episodes(self) -> int:
+        """Episodes finished so far."""
+        return self.parts.memory.finished
+
+    @property
+    def step_log(self) -> Steps:
+        """The stored steps, an array a column."""
+        return self.parts.memory.steps
+
+    @property
+    def episode_log(self) -> Episodes:
+        """The finished episodes, an array a column; `total` is the return."""
+        return self.parts.memory.episodes
+
+    def summary(self) -> Summary:
+        return summarise(self.parts)
+
+    def policy(self, observation: Any, mask: Any = None, *, first: bool = False) -> Any:
+        """The best known action. It neither learns nor draws random numbers.
+
+        With a history it remembers its own last calls: pass `first=True` when an episode starts.
+        """
+        return self._policy(observation, mask, first)
+
+    def attach(self, env: EnvLike, env_kwargs: Mapping[str, Any] | None = None) -> None:
+        """Take further steps in this environment."""
+        if isinstance(env, str) and env == self.parts.recipe.name:
+            env_kwargs = {**self.parts.recipe.keywords, **(env_kwargs or {})}
+        made, recipe = make(env, env_kwargs)
+        check_spaces(self.parts, made)
+        self.use(made, recipe, by_name=isinstance(env, str))
+
+    def use(self, env: Env, recipe: Recipe, by_name: bool) -> None:
+        """`attach`, for an environment that is made and checked."""
+        self._leave_episode()
+        self.env, self.parts.recipe = env, recipe
+        self._remakes = by_name and recipe.is_registered()
+
+    def train(
+        self,
+        steps: int | None = None,
+        episodes: int | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Take that many more steps or episodes, whichever comes first."""
+        budget = parse_budget(steps, episodes)
+        self.parts.guard.require_functions()
+        env = self._environment()
+        if self._mode is None or isinstance(self._mode, Rig):
+            self._leave_episode()
+            commit = self.journal.commit if self.journal else None
+            self._mode = driver_for(env, self.parts, self.clock, commit)
+        self.parts.agent.on_rig = False
+        spend(budget, self._mode, self.parts, self.journal, progress)
+        return self
+
+    def evaluate(
+        self,
+        episodes: int = 100,
+        *,
+        env: EnvLike | None = None,
+        seed: int = 0,
+        cap: int | None = None,
+    ) -> Evaluation:
+        """Score the policy. If that needs the training environment, its open episode is cut."""
+        settings = parse(EvaluationSettings, {"episodes": episodes, "seed": seed, "cap": cap})
+        if env is not None:
+            arena = make(env)[0]
+            check_spaces(self.parts, arena)
+        else:
+            arena = self._environment()
+            if self._remakes and self.parts.memory.record.is_open():
+                arena = make(str(self.parts.recipe.name), self.parts.recipe.keywords)[0]
+        if self.env is not None and arena.unwrapped is self.env.unwrapped:
+            self._leave_episode()
+        return evaluate(self.parts, arena, settings)
+
+    def act(self, observation: Any, mask: Any = None, *, time: float | None = None) -> Any:
+        """The action to take now, exploration included. Report what followed with `observe`."""
+        if not isinstance(self._mode, Rig):
+            self._leave_episode()
+            self._mode = Rig(self.parts, self.journal, self.clock)
+        self.parts.agent.on_rig = True
+        return self._mode.act(observation, mask, self._now(time))
+
+    def observe(
+        self,
+        reward: float,
+        next_observation: Any,
+        terminated: bool = False,
+        truncated: bool = False,
+        *,
+        executed: Any = None,
+        mask: Any = None,
+        time: float | None = None,
+        source: int | None = None,
+    ) -> None:
+        """Learn what followed `act`. The step is in the run file when this returns.
+
+        `executed` is the action really taken, if the rig overrode it. `mask` is the next state's.
+        """
+        if not isinstance(self._mode, Rig):
+            raise FewtrialsError("observe reports what followed an action. Call act first.")
+        outcome = reward, next_observation, bool(terminated), bool(truncated)
+        self._mode.observe(outcome, executed, mask, self._now(time), source)
+
+    def abandon(self) -> None:
+        """End the open episode as truncated. The next `act` starts a new one."""
+        self._leave_episode()
+        if self.journal and self.journal.is_open():
+            self.journal.commit()
+
+    def think(self) -> None:
+        """Let the agent think now, on a rig whose episodes are long or never end."""
+        self.parts.agent.think()
+        self.parts.settle()
+
+    def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> None:
+        """Write the run as it is now. It replaces only its own earlier copy, unless asked."""
+        if self.journal and (path is None or full_path(path) == self.journal.path):
+            was_open = self.journal.is_open()
+            self.journal.open()
+            self.journal.checkpoint() if was_open else self.journal.close()
+            return
+        if path is None:
+            raise FewtrialsError("This run has no file yet. Give save a path.")
+        target = full_path(path)
+        if target in self._saved and target.exists() and not overwrite:
+            overwrite = revision_of(target) == self._saved[target]
+        copy = Journal(self.parts, target)
+        copy.create(overwrite)
+        copy.release()
+        self._saved[target] = copy.revision
+
+    def write_to(self, out: StrPath | None, overwrite: bool = False) -> None:
+        """From now on, keep the run in a new file as it goes."""
+        if out is not None:
+            journal = Journal(self.parts, full_path(out))
+            journal.create(overwrite)
+            self.close()
+            self._leave_episode()
+            self._keep(journal)
+
+    def close(self) -> None:
+        """Write the agent's state and give the file free. The run can still go on."""
+        if self.journal:
+            self.journal.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if self.journal:
+            self.journal.close(checkpoint=error is None)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.parts.settings.agent!r}: {self.steps:,} steps>"
+
+    def _now(self, time: float | None) -> float:
+        return self.clock() if time is None else finite("time", time)
+
+    def _leave_episode(self) -> None:
+        self.parts.cut_episode()
+        self._mode = None
+
+    def _environment(self) -> Env:
+        recipe = self.parts.recipe
+        if self.env is None and recipe.is_registered():
+            self.attach(str(recipe.name))
+        if self.env is None:
+            raise FewtrialsError(
+                "This run has no environment, and a run file never starts code that it names. "
+                + recipe.how_to_name()
+            )
+        return self.env

@@ -1,0 +1,52 @@
+"""How a run is doing."""
+
+from dataclasses import dataclass
+
+from fewtrials.memory.episodes import CUT, TERMINATED, failures
+from fewtrials.run.parts import Parts
+
+RECENT = 10  # episodes
+
+
+@dataclass(frozen=True)
+class Summary:
+    agent: str
+    steps: int
+    episodes: int
+    restores: int
+    failures: int
+    evaluation_steps: int
+    recent_return: float | None  # the mean of the last whole episodes, exploration included
+    expected_return: float | None  # what the agent expects of its policy
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        counts = f"{self.steps:,} steps, {self.episodes:,} episodes, {self.failures:,} failures"
+        if self.restores:
+            counts += f", {self.restores:,} restores"
+        return "\n".join(filter(None, (counts, self.returns(), *self.notes)))
+
+    def returns(self) -> str:
+        figures = {"recent return": self.recent_return, "expected": self.expected_return}
+        return ", ".join(f"{name} {x:.4g}" for name, x in figures.items() if x is not None)
+
+
+def summarise(parts: Parts) -> Summary:
+    memory, episodes = parts.memory, parts.memory.episodes
+    recent = episodes.total[episodes.ending != CUT][-RECENT:]
+    notes = []
+    if not (memory.steps.reward.any() or episodes.total.any()):
+        notes.append("No reward has been seen yet, so there is nothing to learn from.")
+    if not (episodes.ending == TERMINATED).any():
+        notes.append("No episode has terminated yet: no goal or failure has been seen.")
+    return Summary(
+        agent=parts.settings.agent,
+        steps=memory.taken,
+        episodes=memory.finished,
+        restores=memory.restores,
+        failures=int(failures(episodes).sum()),
+        evaluation_steps=parts.evaluation_steps,
+        recent_return=float(recent.mean()) if len(recent) else None,
+        expected_return=parts.agent.expected_return(),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,1 @@
+"""Many runs: plans, statistics, reports and the papers' experiments."""
