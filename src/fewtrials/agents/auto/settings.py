@@ -1,0 +1,25 @@
+"""The settings of the agent `auto`, whichever method it uses."""
+
+from dataclasses import dataclass
+
+from fewtrials.settings import setting
+
+
+@dataclass(frozen=True)
+class AutoSettings:
+    effort: float = setting(
+        1.0,
+        "Thinking time, as a multiple of the usual. More finds better policies.",
+        least=0.05,
+        most=100,
+    )
+    think: str | None = setting(
+        None,
+        "When long thinking may happen. The default is 'between-episodes' with act and observe, "
+        "and 'any-time' otherwise.",
+        choices=("any-time", "between-episodes"),
+    )
+
+    def waits_for_gaps(self, on_rig: bool) -> bool:
+        """Whether long thinking is confined to the gaps between episodes."""
+        return on_rig if self.think is None else self.think == "between-episodes"
