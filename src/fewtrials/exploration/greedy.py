@@ -11,7 +11,7 @@ from fewtrials.randomness import Random
 def best_value(values: Floats, mask: Flags) -> float:
     best = -math.inf
     for action in range(len(values)):
-        value = values[action] if mask[action] else -math.inf
+        value = values[action] + (0.0 if mask[action] else -math.inf)
         best = value if value > best else best
     return best
 

@@ -20,13 +20,14 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import config, types
-from numba.core.datamodel import models
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, intrinsic, overload, overload_method, register_model, unbox
+from numba.extending import overload, overload_method
 
 from fewtrials.errors import FewtrialsError
+from fewtrials.jit.address import Address, Known, borrow, give_back, known_about, put
 from fewtrials.jit.cache import machine_code
+from fewtrials.jit.inlining import InlinedOnly
 
 Class = TypeVar("Class", bound=type)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -40,7 +41,7 @@ _ROUTINE = {
 }
 _KERNEL = _ROUTINE | {"_nrt": False}
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_INLINE = _KERNEL | _INNER | {"forceinline": True}
+_INLINE = _KERNEL | _INNER | {"forceinline": True, "pipeline_class": InlinedOnly}
 
 _private_names: dict[tuple[type, str], str] = {}
 _callable: set[Callable[..., Any]] = set()
@@ -93,18 +94,23 @@ def routine(function: Function) -> Function:
 
 
 def bind(
-    function: Callable[..., Result], *fixed: Any, later: tuple[Any, ...] = ()
+    function: Callable[..., Result],
+    *fixed: Any,
+    later: tuple[Any, ...] = (),
+    specialise: bool = False,
 ) -> Callable[..., Result]:
     """`partial(function, *fixed)`, compiled for further arguments of the types in `later`.
 
     The result checks no types. The fixed arguments are laid out in memory once, so a call costs
-    the same however many arrays they hold.
+    the same however many arrays they hold. `specialise` compiles their flags and short lengths in.
+    That is for long loops, which then run about twice as fast.
     """
     if config.DISABLE_JIT:
         return functools.partial(function, *fixed)
-    key = function, _kind(fixed), _kind(later)
+    known = known_about(fixed) if specialise else Known()
+    key = function, _kind(fixed), _kind(later), known
     if key not in _bindings:
-        _bindings[key] = _compile_binding(function, numba.typeof(fixed), numba.typeof(later))
+        _bindings[key] = _compile_binding(function, numba.typeof(fixed), numba.typeof(later), known)
     store, entry, size = _bindings[key]
     memory = (ctypes.c_int64 * (size // 8 + 1))()
     address = ctypes.addressof(memory)
@@ -118,20 +124,23 @@ def bind(
 
 
 def _compile_binding(
-    function: Callable[..., Any], fixed: Any, later: Any
+    function: Callable[..., Any], fixed: Any, later: Any, known: Known
 ) -> tuple[Callable[..., Any], Callable[..., Any], int]:
     callee = kernel(function)
 
     def store(address: Any, value: Any) -> None:
-        _put(address, value)
+        put(address, value)
 
     def entry(address: Any, rest: Any) -> Any:
-        return callee(*(_get(address) + rest))
+        borrowed = borrow(address)
+        result = callee(*(borrowed + rest))
+        give_back(address, borrowed)
+        return result
 
     context = cpu_target.target_context
     return (
-        machine_code(store, _compile_binding, (_Address(fixed), fixed), _KERNEL),
-        machine_code(entry, function, (_Address(fixed), later), _KERNEL),
+        machine_code(store, _compile_binding, (Address(fixed, Known()), fixed), _KERNEL),
+        machine_code(entry, function, (Address(fixed, known), later), _KERNEL),
         context.get_abi_sizeof(context.get_data_type(fixed)),
     )
 
@@ -170,32 +179,3 @@ class _Methods(AttributeTemplate):  # type: ignore[misc]
     def generic_resolve(self, owner: Any, name: str) -> Any:
         private = _private_names.get((owner.instance_class, name))
         return self.context.resolve_getattr(owner, private) if private else None
-
-
-class _Address(types.CPointer):  # type: ignore[misc]
-    """A pointer that Python passes as an integer."""
-
-
-def _typed_put(typing: Any, address: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        context.pack_value(builder, value, arguments[1], arguments[0])
-        return context.get_dummy_value()
-
-    return types.void(address, value), generate
-
-
-def _typed_get(typing: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.unpack_value(builder, address.dtype, arguments[0])
-
-    return address.dtype(address), generate
-
-
-def _unbox_address(kind: Any, number: Any, boxing: Any) -> Any:
-    pointer = boxing.pyapi.long_as_voidptr(number)
-    return NativeValue(boxing.builder.bitcast(pointer, boxing.context.get_value_type(kind)))
-
-
-_put, _get = intrinsic(_typed_put), intrinsic(_typed_get)
-register_model(_Address)(models.PointerModel)
-unbox(_Address)(_unbox_address)

@@ -34,7 +34,7 @@ class QLearning(NamedTuple):
             self.update.complete(self.values, best_value(self.scores, mask))
 
     def observe(self, step: Step) -> None:
-        if self.update.trace_decay and self.scores[step.action] < self.best[0]:
+        if self.update.traced and self.scores[step.action] < self.best[0]:
             # What follows says nothing about the greedy policy's earlier steps.
             self.update.forget_trace(self.values)
         self.update.hold(self.values, step.action, step.reward, self.chooser.explored())

@@ -28,6 +28,7 @@ class Update(NamedTuple):
 
     discount: float
     trace_decay: float
+    traced: bool  # whether λ is above 0
     traces: int
     learn_when_exploring: bool
     slot: Integers  # of the held state
@@ -57,7 +58,7 @@ class Update(NamedTuple):
         slot, action = self.slot[0], self.action[0]
         value = values.value(slot, action)
         error = self.reward[0] + self.discount * next_value - value
-        if self.trace_decay == 0:
+        if not self.traced:
             values.nudge(slot, action, error)
         elif self.traces == TRUE_ONLINE:  # van Seijen and Sutton, 2014
             drift = value - self.promised[0]
@@ -71,14 +72,14 @@ class Update(NamedTuple):
             else:
                 values.mark(slot, action, 1.0)
             values.follow(error)
-        if self.trace_decay:
+        if self.traced:
             values.fade(self.discount * self.trace_decay)
         self.action[0] = NOTHING
         if not abs(error) <= self.largest[1]:  # written so that NaN is kept
             self.largest[1] = abs(error)
 
     def forget_trace(self, values: Values) -> None:
-        if self.trace_decay:
+        if self.traced:
             values.fade(0.0)
 
     def end(self, values: Values) -> None:
@@ -90,6 +91,7 @@ def update(settings: UpdateSettings, discount: float) -> Update:
     return Update(
         discount=discount,
         trace_decay=settings.trace_decay,
+        traced=settings.trace_decay > 0,
         traces=TRACES.index(settings.traces),
         learn_when_exploring=settings.learn_when_exploring,
         slot=cell(0),

@@ -17,6 +17,8 @@ from fewtrials.tasks.dynamics import Draws
 # [state][action] -> [(probability, next state, reward, terminated), ...], as in Gymnasium's `P`.
 Outcomes = Mapping[int, Any] | Sequence[Any]
 
+MOST_EVEN = 10
+
 
 @compiled
 class Tables(NamedTuple):
@@ -31,23 +33,24 @@ class Tables(NamedTuple):
     allowed: Flags  # [state, action]
     masked: bool  # whether any action is not allowed
     start_cumulative: Floats
+    even: int = 0  # if every pair has the same number of equally likely outcomes, that number
 
     def start(self, state: Floats, random: Draws) -> None:
-        draw, low, high = random.uniform(), 0, len(self.start_cumulative) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (
-                (low, middle) if draw < self.start_cumulative[middle] else (middle + 1, high)
-            )
+        draw, low, span = random.uniform(), 0, len(self.start_cumulative)
+        while span > 1:  # bisection
+            half = span // 2
+            low += half * (draw >= self.start_cumulative[np.uint32(low + half - 1)])
+            span -= half
         state[0] = low
 
     def move(self, state: Floats, action: int, random: Draws) -> tuple[float, bool]:
         pair = np.uint32(int(state[0]) * self.allowed.shape[1] + action)
-        outcome, last = self.first[pair], self.first[pair + 1] - 1
-        if last < outcome:  # an action that is not allowed leaves the state as it is
-            return 0.0, False
-        if last > outcome:
-            draw = random.uniform()
+        if self.even:  # the draw need not wait for the action, so it costs no time
+            outcome = pair * self.even + random.below(self.even)
+        else:
+            outcome, last, draw = self.first[pair], self.first[pair + 1] - 1, random.uniform()
+            if last < outcome:  # an action that is not allowed leaves the state as it is
+                return 0.0, False
             for row in range(outcome, last):  # counted without a branch, which would be a guess
                 draw -= self.probability[np.uint32(row)]
                 outcome += draw >= 0
@@ -89,15 +92,27 @@ def tables(outcomes: Outcomes, starts: ArrayLike) -> Tables:
         raise FewtrialsError(f"starts must be {states} probabilities that sum to 1.")
     allowed = counts.reshape(states, actions) > 0
     allowed[~allowed.any(axis=1)] = True  # a final state: nothing changes there
+    # If all probabilities are multiples of 1 / n, outcomes are repeated to make n equal ones.
+    whole = (
+        n
+        for n in range(1, MOST_EVEN + 1)
+        if abs(n * probability - np.rint(n * probability)).max(initial=0) < 1e-12
+    )
+    even = next(whole, 0) if counts.all() else 0
+    kept = np.arange(len(pairs))
+    if even:
+        kept = kept.repeat(np.rint(even * probability).astype(int))
+        counts[:], probability[:] = even, 1 / even
     return Tables(
         first=np.concatenate([[0], counts.cumsum()]),
-        probability=probability,
-        successor=successor.astype(np.int64),
-        reward=reward,
-        ends=ends != 0,
+        probability=probability[kept],
+        successor=successor[kept].astype(np.int64),
+        reward=reward[kept],
+        ends=ends[kept] != 0,
         allowed=allowed,
         masked=not allowed.all(),
         start_cumulative=shares.cumsum(),
+        even=even,
     )
 
 

@@ -55,11 +55,17 @@ class Linear(NamedTuple):
         indices, strengths = self.indices[slot], self.strengths[slot]
         self.active[slot] = self.features.encode(observation, indices, strengths, slot != GLANCE)
 
+    def count_active(self, slot: int) -> int:
+        """Bounded so, a table's loops over its one feature compile to no loop at all."""
+        return int(min(self.active[slot], self.indices.shape[1]))
+
     def value(self, slot: int, action: int) -> float:
         value, total = self.initial, self.total[0]
-        for entry in range(self.active[slot]):
+        for entry in range(self.count_active(slot)):
             feature = self.indices[slot, entry]
-            weight = self.base[feature, action] + self.coefficients[feature, action] * total
+            weight = self.base[feature, action]
+            if total:
+                weight += self.coefficients[feature, action] * total
             value += weight * self.strengths[slot, entry]
         return value
 
@@ -69,19 +75,19 @@ class Linear(NamedTuple):
 
     def nudge(self, slot: int, action: int, error: float) -> None:
         change = self.step_size * error
-        for entry in range(self.active[slot]):
+        for entry in range(self.count_active(slot)):
             self.base[self.indices[slot, entry], action] += change * self.strengths[slot, entry]
 
     def mark(self, slot: int, action: int, amount: float) -> None:
         amount /= self.scale[0]
-        for entry in range(self.active[slot]):
+        for entry in range(self.count_active(slot)):
             self.raise_trace(
                 self.indices[slot, entry], action, amount * self.strengths[slot, entry]
             )
 
     def refresh(self, slot: int, action: int) -> None:
         amount = 1.0 / self.scale[0]
-        for entry in range(self.active[slot]):
+        for entry in range(self.count_active(slot)):
             feature, wanted = self.indices[slot, entry], amount * self.strengths[slot, entry]
             present = self.coefficients[feature, action]
             self.raise_trace(feature, action, wanted - present if abs(wanted) > abs(present) else 0)
@@ -96,7 +102,7 @@ class Linear(NamedTuple):
 
     def overlap(self, slot: int, action: int) -> float:
         product = 0.0
-        for entry in range(self.active[slot]):
+        for entry in range(self.count_active(slot)):
             feature = self.indices[slot, entry]
             product += self.coefficients[feature, action] * self.strengths[slot, entry]
         return float(self.step_size * self.scale[0] * product)

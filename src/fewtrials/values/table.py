@@ -25,13 +25,13 @@ class TableSettings(ScaleSettings):
 class Numbered(NamedTuple):
     """The rows of a small Discrete space need no search."""
 
-    first: float
+    first: int
     states: int
 
     def encode(self, observation: Floats, indices: Indices, strengths: Floats, learn: bool) -> int:
-        row = observation[0] - self.first
-        indices[0] = int(row)
-        return int(0 <= row < self.states)
+        # Only a compiled task that leaves its own space can need the bounds.
+        indices[0] = max(0, min(int(observation[0]) - self.first, self.states - 1))
+        return 1
 
     def size(self) -> int:
         return self.states
@@ -77,7 +77,7 @@ class Growing(NamedTuple):
 def table(layout: Layout, settings: TableSettings) -> Numbered | Growing:
     states = category_counts(layout)[0]
     if layout.width == 1 and 0 < states <= MOST_NUMBERED:
-        return Numbered(float(layout.low[0]), int(states))
+        return Numbered(int(layout.low[0]), int(states))
     return Growing(
         index=state_index(layout.width),
         scale=scale(layout, settings),
