@@ -72,6 +72,9 @@ class Agent(ABC):
     def reserve(self, steps: int) -> None:  # noqa: B027
         """Make room for that many more steps. This may replace `actor`."""
 
+    def forget_slots(self) -> None:  # noqa: B027
+        """Every saved state is gone: the run goes on in a new process or another environment."""
+
     def think(self) -> None:  # noqa: B027
         """There is time now: do the long thinking that is due."""
 

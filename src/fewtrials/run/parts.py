@@ -42,6 +42,7 @@ class Parts:
         self.guard = Guard(self.actions, **functions)
         self.memory = Memory(self.sensor.layout.width, self.actions.count)
         self.recipe = Recipe()
+        self.slots: tuple[object, Any] | None = None  # an environment, and the states saved in it
         self.evaluation_steps = 0
         self.aim: list[int | None] = [0, 0]  # the steps and episodes that `train` set out for
         self.settled = -1  # the real steps that the policy was last brought up to date with
