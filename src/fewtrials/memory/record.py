@@ -58,6 +58,18 @@ class Record(NamedTuple):
         self.rewards[TOTAL] = 0.0
         self.stand()
 
+    def place(self) -> tuple[int, int, float]:
+        """Where the open episode stands: its last row, its depth and its return so far."""
+        return int(self.counts[PARENT]), int(self.counts[DEPTH]), float(self.rewards[TOTAL])
+
+    def branch(self, parent: int, depth: int, total: float) -> None:
+        """Open an episode at an earlier `place`, whose observation the buffers hold again."""
+        self.counts[PARENT] = parent
+        self.counts[DEPTH] = depth
+        self.counts[RESTORES] += 1
+        self.rewards[TOTAL] = total
+        self.stand()
+
     def stand(self) -> None:
         """The next step starts from what the buffers hold now."""
         copy_into(self.origin, self.observation)

@@ -1,24 +1,26 @@
 """Runs the loop a chunk at a time: compiled where task and agent allow, else as Python."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats
 from fewtrials.engine.bound import is_compiled
-from fewtrials.engine.contracts import Actor
+from fewtrials.engine.contracts import RESET, Actor
 from fewtrials.engine.loop import SEEDS, take_steps
+from fewtrials.engine.slots import SimulationSlots, simulation_slots
 from fewtrials.errors import FewtrialsError
 from fewtrials.jit import bind
 from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.memory.steps import LIVE, OVERRIDDEN, Step
 from fewtrials.randomness import stream
-from fewtrials.run.environments import Env, bare, time_limit
+from fewtrials.run.environments import Env, time_limit
 from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
 from fewtrials.run.recorder import LiveRecord
-from fewtrials.tasks.compiled_env import CompiledEnv
+from fewtrials.run.restorer import Restorer
+from fewtrials.run.snapshots import plain_compiled
 from fewtrials.tasks.simulation import Simulation
 
 PYTHON_CHUNK = 1024
@@ -36,14 +38,12 @@ class Driver(Protocol):
 
 def simulation_of(env: Env, parts: Parts, limit: int | None) -> Simulation | None:
     """The environment's compiled twin, if nothing in the run needs Python at each step."""
-    inner = bare(env)
-    if not isinstance(inner, CompiledEnv) or inner.render_mode == "human":
+    inner = plain_compiled(env)
+    if inner is None or inner.render_mode == "human":
         return None
-    # A subclass with its own step or reset is no longer just its dynamics.
-    plain = type(inner).step is CompiledEnv.step and type(inner).reset is CompiledEnv.reset
     simple = parts.settings.history == 1 and not parts.guard.is_active()
     fits = inner.width == parts.sensor.layout.width  # a grid is shown as its digest
-    return inner.simulation(limit) if plain and simple and fits else None
+    return inner.simulation(limit) if simple and fits else None
 
 
 def driver_for(
@@ -52,16 +52,34 @@ def driver_for(
     first_seed = stream(parts.settings.seed, "episodes").below(SEEDS)
     simulation = simulation_of(env, parts, time_limit(env))
     if simulation is not None and is_compiled(parts.agent.actor):
-        return CompiledDriver(simulation, parts, first_seed, commit)
-    return PythonDriver(env, parts, first_seed, LiveRecord(parts.memory, clock, commit))
+        slots = _slots_in(env, parts, lambda: simulation_slots(simulation, parts.memory.record))
+        return CompiledDriver(simulation, parts, first_seed, commit, slots)
+    restorer = _slots_in(env, parts, lambda: Restorer(parts.settings.seed, first_seed))
+    return PythonDriver(env, parts, first_seed, LiveRecord(parts.memory, clock, commit), restorer)
+
+
+def _slots_in(env: Env, parts: Parts, empty: Callable[[], Any]) -> Any:
+    """Saved states last as long as their environment, however often it is lent to evaluation."""
+    if not parts.settings.restore:
+        return None
+    if parts.slots is None or parts.slots[0] is not env:
+        parts.slots = env, empty()
+        parts.agent.forget_slots()
+    return parts.slots[1]
 
 
 class CompiledDriver:
     def __init__(
-        self, task: Simulation, parts: Parts, first_seed: int, commit: Callable[[], None] | None
+        self,
+        task: Simulation,
+        parts: Parts,
+        first_seed: int,
+        commit: Callable[[], None] | None,
+        slots: SimulationSlots | None,
     ) -> None:
         self.task, self.parts, self.first_seed, self.commit = task, parts, first_seed, commit
-        self._bound: tuple[object, object, Callable[[int, int], None]] | None = None
+        self.slots = slots
+        self._bound: tuple[object, object, Callable[..., None]] | None = None
 
     def advance(self, steps: int, episodes: int) -> None:
         memory, agent = self.parts.memory, self.parts.agent
@@ -74,10 +92,11 @@ class CompiledDriver:
         memory.reserve(room, chunk)
         agent.reserve(chunk)
         record, stored, finished = memory.record, memory.stored, memory.finished
+        slots = () if self.slots is None else (self.slots._replace(task=self.task, record=record),)
         if self._bound is None or self._bound[0] is not agent.actor or self._bound[1] is not record:
-            loop = bind(take_steps, self.task, agent.actor, record, self.first_seed, later=(0, 0))
-            self._bound = agent.actor, record, loop
-        self._bound[2](memory.taken + chunk, episodes)
+            fixed = self.task, agent.actor, record, self.first_seed
+            self._bound = agent.actor, record, bind(take_steps, *fixed, later=(0, 0, *slots))
+        self._bound[2](memory.taken + chunk, episodes, *slots)
         self._check_numbers(stored, finished)
         if self.commit:
             self.commit()
@@ -103,9 +122,13 @@ class CompiledDriver:
 
 
 class PythonDriver:
-    def __init__(self, env: Env, parts: Parts, first_seed: int, record: LiveRecord) -> None:
-        self.parts, self.first_seed, self.record = parts, first_seed, record
+    def __init__(
+        self, env: Env, parts: Parts, first_seed: int, record: LiveRecord, slots: Restorer | None
+    ) -> None:
+        self.parts, self.first_seed, self.record, self.slots = parts, first_seed, record, slots
         self.task = GymTask(env, parts.sensor, parts.guard, parts.memory)
+        if slots:
+            slots.serve(self.task, record)
 
     def advance(self, steps: int, episodes: int) -> None:
         parts, record = self.parts, self.record
@@ -114,25 +137,26 @@ class PythonDriver:
         record.reserve(chunk)
         parts.agent.reserve(chunk)
         record.paused = False
-        actor = steered(parts, record)
-        take_steps(self.task, actor, record, self.first_seed, parts.memory.taken + chunk, episodes)
+        actor, last = steered(parts, record, self.slots), parts.memory.taken + chunk
+        take_steps(self.task, actor, record, self.first_seed, last, episodes, self.slots)
 
     def pause(self) -> None:
         self.record.paused = True
 
 
-def steered(parts: Parts, record: LiveRecord) -> Actor:
+def steered(parts: Parts, record: LiveRecord, slots: Restorer | None = None) -> Actor:
     """The agent's actor, overruled in the first episodes if the user gave a controller."""
-    return _Steered(parts, record) if parts.guard.controller else parts.actor()
+    return _Steered(parts, record, slots) if parts.guard.controller else parts.actor()
 
 
 class _Steered:
-    def __init__(self, parts: Parts, record: LiveRecord) -> None:
-        self.parts, self.record, self.actor = parts, record, parts.actor()
+    def __init__(self, parts: Parts, record: LiveRecord, slots: Restorer | None) -> None:
+        self.parts, self.record, self.slots, self.actor = parts, record, slots, parts.actor()
 
     def act(self, observation: Floats, mask: Flags) -> int:
         action = self.actor.act(observation, mask)
-        driven = self.parts.memory.finished < self.parts.settings.controller_episodes
+        episodes = self.parts.memory.finished - (self.slots.checks if self.slots else 0)
+        driven = episodes < self.parts.settings.controller_episodes and action >= RESET
         self.record.source = OVERRIDDEN if driven else LIVE
         return self.parts.guard.steer(mask, action) if driven else action
 

@@ -31,12 +31,13 @@ class GymTask:
         self.env, self.sensor, self.guard, self.memory = env, sensor, guard, memory
         self.actions, self.limit = guard.actions, limit
         self.elapsed = 0
+        self.seeds: tuple[tuple[int, int], ...] = ()  # of this episode's noise: (from step, seed)
         self._guarded = guard.is_active()
         self._masked = True  # whether the loop's mask may hold a cleared flag
 
     def reset(self, seed: int, observation: Floats, mask: Flags) -> None:
         answer = self.env.reset(seed=seed)
-        self.elapsed = 0
+        self.elapsed, self.seeds = 0, ((0, seed),)
         try:
             if not (isinstance(answer, tuple) and len(answer) == 2):
                 raise FewtrialsError("reset must return (observation, info).")
@@ -66,6 +67,12 @@ class GymTask:
             return checked_reward(reward), ended, cut
         except FewtrialsError as error:
             raise FewtrialsError(f"At step {self.memory.taken + 1:,}: {error}") from None
+
+    def resume(self, elapsed: int, observation: Floats) -> None:
+        """The environment has been put back to that step of an episode."""
+        self.elapsed, self._masked = elapsed, True
+        if self.guard.controller:  # it steers by what the guard saw last
+            self.guard.narrow(self.sensor.decode(observation), np.ones(self.actions.count, bool))
 
     def _allow(self, seen: Any, info: Any, mask: Flags, last: bool = False) -> None:
         given = info.get("action_mask") if type(info) is dict or isinstance(info, Mapping) else None

@@ -1,0 +1,157 @@
+"""Ways to put an environment back into an earlier state without stepping it.
+
+Both work in place, so the user's environment stays the one that is stepped, and so do wrappers
+and callbacks that refer to it.
+"""
+
+import copy
+import inspect
+import random
+import zlib
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import TimeLimit
+
+from fewtrials.run.environments import Env, bare
+from fewtrials.tasks.compiled_env import CompiledEnv
+
+GENERATOR_DEPTH = 3  # how far into an environment's attributes random generators are looked for
+
+
+class Way(Protocol):
+    def take(self) -> Any: ...
+
+    def put_back(self, snapshot: Any) -> None: ...
+
+
+def plain_compiled(env: Env) -> CompiledEnv | None:
+    """The compiled task that the environment is, if nothing but a time limit was added to it."""
+    inner = bare(env)
+    if not isinstance(inner, CompiledEnv):
+        return None
+    # A subclass with its own step or reset is no longer just its dynamics.
+    plain = type(inner).step is CompiledEnv.step and type(inner).reset is CompiledEnv.reset
+    return inner if plain else None
+
+
+def layers_of(env: Env) -> list[Env]:
+    """The wrappers from the outside in, and the environment itself."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def hidden_layers(env: Env) -> list[Env]:
+    """Environments that are stepped from a closure, where no copy reaches them."""
+    layers = layers_of(env)
+    held = [
+        value
+        for layer in layers
+        for function in (type(layer).step, *vars(layer).values())
+        if inspect.isfunction(function) and function.__closure__
+        for value in inspect.getclosurevars(function).nonlocals.values()
+    ]
+    return [value for value in held if isinstance(value, gym.Env) and value not in layers]
+
+
+class Copies:
+    """Deep copies of the attributes of some layers.
+
+    This passes by `EzPickle`, which would build a new environment and lose the state in silence.
+    """
+
+    def __init__(self, env: Env, copied: list[Env]) -> None:
+        self.layers, self.copied = layers_of(env), copied
+
+    def take(self) -> list[dict[str, Any]]:
+        return self._copy([vars(layer) for layer in self.copied])
+
+    def put_back(self, snapshot: list[dict[str, Any]]) -> None:
+        for layer, attributes in zip(self.copied, self._copy(snapshot), strict=True):
+            # An open window is no part of the state, and may have been opened since.
+            windows = {name: part for name, part in vars(layer).items() if _is_window(part)}
+            vars(layer).clear()
+            vars(layer).update(attributes | windows)
+
+    def _copy(self, states: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        shared: list[object] = [*self.layers]
+        for layer, attributes in zip(self.copied, states, strict=True):
+            shared += filter(_is_constant, attributes.values())
+            if type(layer).__module__.startswith("gymnasium.envs.toy_text"):
+                shared.append(attributes.get("P"))  # the rules, which are most of Taxi's size
+        return copy.deepcopy(states, {id(part): part for part in shared})
+
+
+def _is_window(part: object) -> bool:
+    return type(part).__module__.startswith("pygame")
+
+
+def _is_constant(part: object) -> bool:
+    return isinstance(part, gym.Space | EnvSpec) or _is_window(part)
+
+
+class OwnSnapshots:
+    """The `snapshot` and `restore` of one layer, and copies of the wrappers that it cannot see."""
+
+    def __init__(self, env: Env, owner: Env) -> None:
+        layers = layers_of(env)
+        outer, inner = layers[: layers.index(owner)], layers[layers.index(owner) + 1 :]
+        self.owner: Any = owner
+        self.wrappers = Copies(env, outer + [one for one in inner if isinstance(one, TimeLimit)])
+
+    def take(self) -> tuple[Any, Any]:
+        return self.owner.snapshot(), self.wrappers.take()
+
+    def put_back(self, snapshot: tuple[Any, Any]) -> None:
+        self.owner.restore(snapshot[0])
+        self.wrappers.put_back(snapshot[1])
+
+
+def quickest_way(env: Env) -> Way | None:
+    """The environment's own methods, else a copy, else None. It must have been reset."""
+    way: Way = Copies(env, layers_of(env))
+    copies = way
+    for layer in layers_of(env):
+        if all(callable(getattr(layer, name, None)) for name in ("snapshot", "restore")):
+            way = OwnSnapshots(env, layer)
+            copies = way.wrappers
+            break
+    if way is copies and hidden_layers(env):
+        return None
+    try:
+        copies.put_back(copies.take())
+    except Exception:  # whatever a lock, a socket or a native object raises when it is copied
+        return None
+    return way
+
+
+def reseed(env: Env, seed: int) -> None:
+    """Give every random generator of the environment a new stream, in place."""
+    layers = [layer for outer in (env, *hidden_layers(env)) for layer in layers_of(outer)]
+    seen = set(map(id, layers))
+    found = (
+        pair
+        for layer in layers
+        for pair in _generators(layer, type(layer).__name__, GENERATOR_DEPTH, seen)
+    )
+    for path, generator in found:
+        # By name and not by position, because some generators are made only when first used.
+        entropy = zlib.crc32(f"{seed}{path}".encode())
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(entropy).state
+        else:
+            generator.seed(entropy)
+
+
+def _generators(holder: object, path: str, depth: int, seen: set[int]) -> Iterator[tuple[str, Any]]:
+    for name, part in vars(holder).items():
+        if id(part) in seen or inspect.ismodule(part) or isinstance(part, type | EnvSpec):
+            continue
+        if isinstance(part, np.random.Generator | np.random.RandomState | random.Random):
+            seen.add(id(part))
+            yield f"{path}.{name}", part
+        elif depth > 1 and hasattr(part, "__dict__"):
+            seen.add(id(part))
+            yield from _generators(part, f"{path}.{name}", depth - 1, seen)
