@@ -1,6 +1,6 @@
 """What the loop asks of an agent and of a task, compiled or not."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from fewtrials.arrays import Flags, Floats
 from fewtrials.jit import kernel
@@ -68,7 +68,7 @@ class Task(Protocol):
 class Slots(Protocol):
     """Saved states of a task. They keep the record in step with it."""
 
-    def obey(self, slot: int, request: int) -> None: ...
+    def obey(self, task: Any, record: Any, slot: int, request: int) -> None: ...
 
     def go_on(self) -> bool:
         """Take at most one real step towards returning to a state. False if nothing is due."""

@@ -65,7 +65,7 @@ def take_steps(
             actor.cut(observation, mask)
         elif slots is not None and action < RESET:
             slot, request = slot_and_request(action)
-            slots.obey(slot, request)
+            slots.obey(task, record, slot, request)
         else:
             reward, terminated, truncated = task.step(action, observation, mask)
             step = Step(action, reward, observation, mask, terminated, truncated)

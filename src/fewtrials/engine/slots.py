@@ -18,15 +18,12 @@ EMPTY = -1
 class SimulationSlots(NamedTuple):
     """The task's generator is not saved. It runs on, which gives each branch fresh noise."""
 
-    task: Simulation
-    record: Record
     states: Floats
     parents: Integers
     depths: Integers  # or EMPTY
     totals: Floats
 
-    def obey(self, slot: int, request: int) -> None:
-        task, record = self.task, self.record
+    def obey(self, task: Simulation, record: Record, slot: int, request: int) -> None:
         if slot >= len(self.depths):
             raise IndexError("A compiled actor has only COMPILED_SLOTS slots.")
         if request == SAVE:
@@ -47,10 +44,8 @@ class SimulationSlots(NamedTuple):
         return False
 
 
-def simulation_slots(task: Simulation, record: Record) -> SimulationSlots:
+def simulation_slots(task: Simulation) -> SimulationSlots:
     return SimulationSlots(
-        task=task,
-        record=record,
         states=np.zeros((COMPILED_SLOTS, len(task.state))),
         parents=np.zeros(COMPILED_SLOTS, np.int64),
         depths=np.full(COMPILED_SLOTS, EMPTY),

@@ -26,6 +26,7 @@ from fewtrials.tasks.simulation import Simulation
 PYTHON_CHUNK = 1024
 COMPILED_CHUNK = 50_000  # short enough to answer Ctrl-C at once
 KEPT_COMPILED_STEPS = 100_000
+LEAST_ROOM = 16  # the lengths of shorter arrays are compiled into the loop
 
 
 class Driver(Protocol):
@@ -52,7 +53,7 @@ def driver_for(
     first_seed = stream(parts.settings.seed, "episodes").below(SEEDS)
     simulation = simulation_of(env, parts, time_limit(env))
     if simulation is not None and is_compiled(parts.agent.actor):
-        slots = _slots_in(env, parts, lambda: simulation_slots(simulation, parts.memory.record))
+        slots = _slots_in(env, parts, lambda: simulation_slots(simulation))
         return CompiledDriver(simulation, parts, first_seed, commit, slots)
     restorer = _slots_in(env, parts, lambda: Restorer(parts.settings.seed, first_seed))
     return PythonDriver(env, parts, first_seed, LiveRecord(parts.memory, clock, commit), restorer)
@@ -78,7 +79,7 @@ class CompiledDriver:
         slots: SimulationSlots | None,
     ) -> None:
         self.task, self.parts, self.first_seed, self.commit = task, parts, first_seed, commit
-        self.slots = slots
+        self.slots = () if slots is None else (slots,)
         self._bound: tuple[object, object, Callable[..., None]] | None = None
 
     def advance(self, steps: int, episodes: int) -> None:
@@ -89,14 +90,14 @@ class CompiledDriver:
         room = chunk if keep else max(0, min(chunk, KEPT_COMPILED_STEPS - memory.taken))
         memory.record.counts[LEAVE_OUT] = not room
         chunk = room or chunk
-        memory.reserve(room, chunk)
-        agent.reserve(chunk)
+        memory.reserve(max(room, LEAST_ROOM), max(chunk, LEAST_ROOM))
+        agent.reserve(max(chunk, LEAST_ROOM))
         record, stored, finished = memory.record, memory.stored, memory.finished
-        slots = () if self.slots is None else (self.slots._replace(task=self.task, record=record),)
         if self._bound is None or self._bound[0] is not agent.actor or self._bound[1] is not record:
             fixed = self.task, agent.actor, record, self.first_seed
-            self._bound = agent.actor, record, bind(take_steps, *fixed, later=(0, 0, *slots))
-        self._bound[2](memory.taken + chunk, episodes, *slots)
+            loop = bind(take_steps, *fixed, later=(0, 0, *self.slots), specialise=True)
+            self._bound = agent.actor, record, loop
+        self._bound[2](memory.taken + chunk, episodes, *self.slots)
         self._check_numbers(stored, finished)
         if self.commit:
             self.commit()

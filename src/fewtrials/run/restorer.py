@@ -56,7 +56,7 @@ class Restorer:
         """Unfinished work is given up, because the environment may have been used since."""
         self.task, self.record, self._work = task, record, None
 
-    def obey(self, slot: int, request: int) -> None:
+    def obey(self, task: GymTask, record: LiveRecord, slot: int, request: int) -> None:
         if request == SAVE:
             self._slots[slot] = self._saved()
         elif request == DROP:
