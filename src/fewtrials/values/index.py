@@ -11,7 +11,7 @@ from fewtrials.randomness import scramble
 
 @compiled
 class StateIndex(NamedTuple):
-    """A hash table with linear probing, for vectors of whole numbers."""
+    """A hash table with linear probing, for vectors that repeat exactly."""
 
     keys: Floats  # a row for each state
     buckets: Integers  # a state's number plus one, or 0 where empty
@@ -21,7 +21,9 @@ class StateIndex(NamedTuple):
         """Where the key is, or would go."""
         bits = np.uint64(0)
         for entry in range(len(key)):
-            bits = scramble(bits ^ np.uint64(np.int64(key[entry]) & 0x7FFFFFFFFFFFFFFF))
+            number = np.float64(key[entry]).view(np.uint64)
+            is_zero = number << np.uint64(1) == np.uint64(0)  # -0.0 is the same key as 0.0
+            bits = scramble(bits ^ (np.uint64(0) if is_zero else number))
         wrap = len(self.buckets) - 1
         bucket = int(np.int64(bits & np.uint64(wrap)))
         while self.buckets[bucket] and not self.holds(self.buckets[bucket] - 1, key):
