@@ -1,0 +1,122 @@
+"""One look for all figures: sized for a printed page, and readable without seeing colour."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from fewtrials.study.reporting.tables import printable
+from fewtrials.study.statistics import Estimate, mean_band
+
+# Okabe and Ito's colours, without their yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
+DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
+WIDTH, DPI = 6.75, 200  # inches: both columns of a paper
+LONGEST_LABEL = 60
+STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8e8e8",
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.5,
+    "legend.frameon": False,
+    "svg.hashsalt": "fewtrials",  # the same figure gives the same file
+    "text.usetex": False,
+}
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    files: dict[str, bytes]  # by format; the page shows the first
+
+
+@contextmanager
+def drawing(
+    keep: Callable[[dict[str, bytes]], None], panels: int, columns: int, height: float
+) -> Iterator[list[Axes]]:
+    """Gives panels to draw on. Afterwards it adds one legend, and hands the files to `keep`."""
+    rows = math.ceil(panels / columns)
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(WIDTH, rows * height), layout="constrained")
+        axes = [figure.add_subplot(rows, columns, panel + 1) for panel in range(panels)]
+        yield axes
+        _add_legend(figure, [panel for panel in axes if panel.get_legend() is None])
+        keep({format: _rendered(figure, format) for format in ("svg", "png")})
+
+
+def text(name: str) -> str:
+    """A user's name as Matplotlib must be given it to show it as it is."""
+    name = printable(name)
+    if len(name) > LONGEST_LABEL:
+        name = f"{name[: LONGEST_LABEL // 2]}…{name[1 - LONGEST_LABEL // 2 :]}"
+    # A legend leaves out labels that start with an underscore.
+    return " " * name.startswith("_") + name.replace("$", r"\$")
+
+
+def look(index: int) -> dict[str, Any]:
+    """Of the line with that number."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def curve(axes: Axes, x: ArrayLike, curves: ArrayLike, label: str, index: int = 0) -> None:
+    """The mean of curves that have a row for each seed, in its interval."""
+    if np.size(curves):
+        band(axes, x, mean_band(curves), label, index)
+
+
+def band(axes: Axes, x: ArrayLike, lines: Sequence[ArrayLike], label: str, index: int = 0) -> None:
+    """`lines` are the middle, the lower bound and the upper one."""
+    middle, low, high = lines
+    axes.fill_between(x, low, high, color=look(index)["color"], alpha=0.16, linewidth=0)
+    axes.plot(x, middle, label=text(label), marker="o" * (np.size(x) == 1), **look(index))
+
+
+def intervals(
+    axes: Axes,
+    labels: Sequence[str],
+    estimates: Sequence[Estimate],
+    indices: Sequence[int] | None = None,
+) -> None:
+    """A point and a bar for each label, from the top down, in the colours of those lines."""
+    for row, estimate in enumerate(estimates):
+        colour = look(indices[row] if indices else 0)["color"]
+        axes.plot(estimate[1:], [row, row], color=colour, linewidth=4, alpha=0.45)
+        axes.plot(estimate.value, row, "o", color=colour, markersize=4.5)
+    axes.set_yticks(range(len(labels)), [text(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+
+
+def _add_legend(figure: Figure, axes: list[Axes]) -> None:
+    entries = {}
+    for panel in axes:
+        handles, labels = panel.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    if entries:
+        across = max(1, min(5, 100 // (max(map(len, entries)) + 8)))
+        figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(entries) / across))
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=across)
+
+
+def _rendered(figure: Figure, format: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=format, dpi=DPI, metadata={"Date": None})
+    figure.set_layout_engine("none")  # the next format has the same layout
+    return buffer.getvalue()
