@@ -11,6 +11,7 @@ from fewtrials.settings import declared, setting
 from fewtrials.spaces.layout import Layout
 from fewtrials.values.contract import Values
 from fewtrials.values.linear import Features, linear
+from fewtrials.values.network.values import NetworkSettings, network_values
 from fewtrials.values.rbf import RbfSettings, rbf
 from fewtrials.values.table import TableSettings, table
 from fewtrials.values.tiles import TileSettings, tiles
@@ -39,15 +40,21 @@ def _squared_length(features: Features, layout: Layout) -> float:
     return float(np.square(strengths[: max(1, active)]).sum())
 
 
+def _network(layout: Layout, actions: int, settings: Any, seed: int) -> Values:
+    initial, step_size = settings.initial_value, settings.step_size
+    return network_values(layout, actions, settings, seed, initial, step_size)
+
+
 VALUES: dict[str, tuple[type, Build]] = {
     "table": (TableSettings, _linear_in(table)),
     "tiles": (TileSettings, _linear_in(tiles)),
     "rbf": (RbfSettings, _linear_in(rbf)),
+    "network": (NetworkSettings, _network),
 }
 
 
 @dataclass(frozen=True)
-class ValueSettings(TableSettings, TileSettings, RbfSettings):
+class ValueSettings(TableSettings, TileSettings, RbfSettings, NetworkSettings):
     values: str | None = setting(
         None, "The value function; by default one that suits the space.", choices=tuple(VALUES)
     )

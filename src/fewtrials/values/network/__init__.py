@@ -1,0 +1,1 @@
+"""A feed-forward network, its optimisers, and the value function made of them."""
