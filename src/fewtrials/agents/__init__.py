@@ -14,6 +14,7 @@ AGENTS = {
     "sarsa": "fewtrials.agents.classic:SarsaAgent",
     "td": "fewtrials.agents.td:TdAgent",
     "phasewise": "fewtrials.agents.phasewise:PhasewiseAgent",
+    "offline-q": "fewtrials.agents.offline_q:OfflineQAgent",
     "fitted-q": "fewtrials.agents.fitted_q:FittedQAgent",
     "tamer": "fewtrials.agents.tamer:TamerAgent",
 }

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewtrials.arrays import Flags, Floats, Integers
+from fewtrials.jit import kernel
 
 # How an episode ended.
 TERMINATED = 0
@@ -33,6 +34,12 @@ def blank_episodes(rows: int) -> Episodes:
     )
 
 
+@kernel
+def worst_success(usual: float) -> float:
+    """A last reward up to this is a failure, where an ordinary step brings `usual`."""
+    return 2 * usual if usual < 0 else usual * (1 + 1e-9)
+
+
 def failures(episodes: Episodes) -> Flags:
     """Which episodes terminated badly, as far as their rewards tell.
 
@@ -41,5 +48,6 @@ def failures(episodes: Episodes) -> Flags:
     """
     ordinary_steps = max(1, int((episodes.length - 1).sum()))
     usual = float((episodes.total - episodes.last_reward).sum()) / ordinary_steps
-    worst_success = 2 * usual if usual < 0 else usual * (1 + 1e-9)
-    return np.asarray((episodes.ending == TERMINATED) & (episodes.last_reward <= worst_success))
+    return np.asarray(
+        (episodes.ending == TERMINATED) & (episodes.last_reward <= worst_success(usual))
+    )
