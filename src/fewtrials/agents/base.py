@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from fewtrials.advice.advice import Advice
 from fewtrials.arrays import Array, Flags, Floats, State
 from fewtrials.engine.contracts import Actor
+from fewtrials.errors import FewtrialsError
 from fewtrials.memory.store import Memory
 from fewtrials.spaces.layout import Layout
 from fewtrials.tasks.dynamics import Dynamics
+from fewtrials.values.catalogue import ValueSettings
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Context:
     discount: float | None = None  # None: the agent's own default
     restore: bool = False  # the agent may ask to save and restore states
     model: Dynamics | None = None  # given only to agents that ask for one
+    advice: Advice | None = None  # a run always has one; see its `present`
 
 
 class Agent(ABC):
@@ -36,6 +40,7 @@ class Agent(ABC):
     needs_model: ClassVar[bool] = False
     needs_steps: ClassVar[bool] = False  # it reads stored steps, so none may be left out
     can_restore: ClassVar[bool] = False
+    takes_advice: ClassVar[bool] = False
 
     # The part that the loop calls. If it is a compiled component, the loop can run compiled.
     actor: Actor
@@ -74,6 +79,24 @@ class Agent(ABC):
 
     def forget_slots(self) -> None:  # noqa: B027
         """Every saved state is gone: the run goes on in a new process or another environment."""
+
+    def heed(self) -> None:  # noqa: B027
+        """The advice has changed. This comes between any two calls, and may replace `actor`."""
+
+    @classmethod
+    def advice_values(cls, settings: Any) -> ValueSettings:
+        """The value function of Ĥ."""
+        return ValueSettings()
+
+    @property
+    def practising(self) -> bool:
+        """Whether the agent acts on what it learns from reward."""
+        return True
+
+    @practising.setter
+    def practising(self, on: bool) -> None:
+        if not on:
+            raise FewtrialsError("Only the agent 'tamer' can stop learning from reward.")
 
     def think(self) -> None:  # noqa: B027
         """There is time now: do the long thinking that is due."""

@@ -12,10 +12,12 @@ from zipfile import BadZipFile
 import numpy as np
 
 from fewtrials.arrays import State, columns, flatten
+from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.presses import Press
 from fewtrials.memory.record import FINISHED, STORED
 from fewtrials.memory.steps import Steps
+from fewtrials.run.advising import StoredAdvice, state_of
 from fewtrials.run.environments import Recipe
 from fewtrials.run.file import Entry, damaged, read
 from fewtrials.run.model import model_kind, stored_model
@@ -31,12 +33,14 @@ class Written(NamedTuple):
     steps: int = 0
     episodes: int = 0
     grids: int = 0
-    presses: tuple[Press, ...] = ()
+    presses: int = 0
+    undone: int = 0
 
 
 def written(parts: Parts) -> Written:
     memory = parts.memory
-    return Written(memory.stored, memory.finished, len(parts.grids), tuple(memory.presses))
+    presses = len(memory.presses), len(parts.advice.lesson.undone)
+    return Written(memory.stored, memory.finished, len(parts.grids), *presses)
 
 
 def header(parts: Parts) -> Iterator[Entry]:
@@ -62,9 +66,9 @@ def news(parts: Parts, since: Written, revision: str) -> Iterator[Entry]:
     yield from _blocks("episodes", record.episodes, since.episodes, memory.finished)
     for digest in itertools.islice(reversed(parts.grids), len(parts.grids) - since.grids):
         yield Entry("grid", digest, parts.grids[digest])
-    for number, (press, old) in enumerate(itertools.zip_longest(memory.presses, since.presses)):
-        if press is not old:
-            yield Entry("press", number, _json(press._asdict()))
+    lesson = parts.advice.lesson
+    for number in (*range(since.presses, len(memory.presses)), *lesson.undone[since.undone :]):
+        yield press_entry(parts, number)
     progress = {
         "revision": revision,
         "counts": record.counts.tolist(),
@@ -77,14 +81,23 @@ def news(parts: Parts, since: Written, revision: str) -> Iterator[Entry]:
         "aim": parts.aim,
         "presses": len(memory.presses),
         "grids": len(parts.grids),
+        "teaching_switches": lesson.switches,
+        "quiet": lesson.quiet,
+        "practising": parts.agent.practising,
     }
     yield Entry("progress", 0, _json(progress))
+
+
+def press_entry(parts: Parts, number: int) -> Entry:
+    return Entry("press", number, _json(parts.memory.presses[number]._asdict()))
 
 
 def agent_state(parts: Parts) -> Iterator[Entry]:
     seen = {"seen": np.array([parts.memory.stored, parts.settled])}
     state = {f"agent.{name}": array for name, array in parts.agent.state().items()}
     yield Entry("agent", 0, _packed(seen | state))
+    if parts.advice.given:
+        yield Entry("advice", 0, _packed(state_of(parts.advice.given)))
 
 
 def revision_of(path: Path) -> str | None:
@@ -101,9 +114,11 @@ def recall(path: Path, given: Mapping[str, Any], spare_model: Any = None) -> tup
         parts = _built(kinds, dict(given), spare_model)
         progress = json.loads(kinds["progress"][0].data)
         _fill_memory(parts, kinds, progress)
+        parts.teaching.catch_up()
         state = _unpacked(kinds["agent"][0].data)
         seen, parts.settled = state.pop("seen").tolist()
         parts.agent.load({name.removeprefix("agent."): array for name, array in state.items()})
+        parts.agent.practising = progress["practising"]
     except (LookupError, ValueError, TypeError, BadZipFile) as error:
         raise damaged(path, f"{type(error).__name__} {error}") from error
     if seen < parts.memory.stored:
@@ -116,6 +131,10 @@ def _built(kinds: Mapping[str, list[Entry]], given: dict[str, Any], spare_model:
     if content["model"] and given.get("model") is None:
         stored = stored_model(content["model"], _unpacked(kinds["model"][0].data))
         given["model"] = stored or spare_model
+    if "advice" in kinds:
+        given["advice"] = StoredAdvice(_unpacked(kinds["advice"][0].data), given.get("advice"))
+    elif given.get("advice") is not None:
+        raise FewtrialsError("This run began without advice. Start a new one with advice=.")
     spaces = rebuild(content["observations"]), rebuild(content["actions"])
     parts = Parts(*spaces, content["settings"] | given)
     parts.recipe = Recipe(*content["environment"])
@@ -139,10 +158,20 @@ def _fill_memory(parts: Parts, kinds: dict[str, list[Entry]], progress: Mapping[
     if not ((steps.action >= 0) & (steps.action < parts.actions.count)).all():
         raise ValueError("an action is out of range")
     parts.grids.update((entry.position, entry.data) for entry in kinds.get("grid", ()))
-    memory.presses += [Press(**json.loads(entry.data)) for entry in kinds.get("press", ())]
-    if (len(memory.presses), len(parts.grids)) != (progress["presses"], progress["grids"]):
+    memory.presses += [_press(entry, parts) for entry in kinds.get("press", ())]
+    lesson = parts.advice.lesson
+    lesson.switches, lesson.quiet = progress["teaching_switches"], tuple(progress["quiet"])
+    # A press from another thread is written on its own, ahead of the count.
+    if len(memory.presses) < progress["presses"] or len(parts.grids) != progress["grids"]:
         raise ValueError("some presses or grids are missing")
     parts.evaluation_steps, parts.aim = progress["evaluation_steps"], progress["aim"]
+
+
+def _press(entry: Entry, parts: Parts) -> Press:
+    press = Press(**json.loads(entry.data))
+    if (press.step or 0) < 0 or not 0 <= (press.action or 0) < parts.actions.count:
+        raise ValueError("a press is out of range")
+    return press._replace(shown=tuple((row, first, last) for row, first, last in press.shown))
 
 
 def _blocks(kind: str, table: Steps | Episodes, first: int, last: int) -> Iterator[Entry]:

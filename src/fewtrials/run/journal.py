@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+import threading
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
@@ -32,6 +33,7 @@ class Journal:
         self.parts, self.path, self.revision = parts, path, revision
         self._written = entries.written(parts) if revision else entries.Written()
         self._writer: Writer | None = None
+        self.lock = threading.RLock()  # a press may come from another thread
         self._last_checkpoint, self._checkpoint_cost = perf_counter(), 0.0
 
     def create(self, overwrite: bool) -> None:
@@ -54,20 +56,41 @@ class Journal:
 
     def open(self) -> Writer:
         """Call this before a step is taken, so that a refusal costs none."""
-        if self._writer is None:
-            writer = Writer(self.path)
-            try:
-                if entries.revision_of(self.path) != self.revision:
-                    raise FewtrialsError(
-                        f"Another run has written {self.path} since this one did. Load it again, "
-                        "or load it with out= to go on in a new file."
-                    )
-                writer.write(entries.header(self.parts))
-            except BaseException:
-                writer.close()
-                raise
-            self._writer = writer
-        return self._writer
+        with self.lock:
+            if self._writer is None:
+                self._writer = self._reopened()
+            return self._writer
+
+    def _reopened(self) -> Writer:
+        writer = Writer(self.path)
+        try:
+            if entries.revision_of(self.path) != self.revision:
+                raise FewtrialsError(
+                    f"Another run has written {self.path} since this one did. Load it again, "
+                    "or load it with out= to go on in a new file."
+                )
+            writer.write(entries.header(self.parts))
+        except BaseException:
+            writer.close()
+            raise
+        return writer
+
+    def keep(self) -> None:
+        """Write what is new between steps, and leave the file as open or as free as it was."""
+        was_open = self.is_open()
+        try:
+            self._write(with_agent=bool(self.parts.memory.record.counts[LEAVE_OUT]))
+        finally:
+            if not was_open:
+                self.release()
+
+    def keep_press(self, number: int) -> None:
+        """Write one press alone, since another thread may be half way through a step."""
+        with self.lock:
+            was_open = self.is_open()
+            self.open().write([entries.press_entry(self.parts, number)])
+            if not was_open:
+                self.release()
 
     def commit(self) -> None:
         """Write the new steps, episodes and presses."""
@@ -95,15 +118,18 @@ class Journal:
                 self.release()
 
     def release(self) -> None:
-        if self._writer is not None:
-            self._writer.close()
-            self._writer = None
+        with self.lock:
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
 
     def is_open(self) -> bool:
         return self._writer is not None
 
     def _write(self, with_agent: bool) -> None:
-        writer, revision = self.open(), secrets.token_hex(8)
-        news = entries.news(self.parts, self._written, revision)
-        writer.write(itertools.chain(news, entries.agent_state(self.parts) if with_agent else ()))
-        self.revision, self._written = revision, entries.written(self.parts)
+        with self.lock:
+            writer, revision = self.open(), secrets.token_hex(8)
+            news = entries.news(self.parts, self._written, revision)
+            state = entries.agent_state(self.parts) if with_agent else ()
+            writer.write(itertools.chain(news, state))
+            self.revision, self._written = revision, entries.written(self.parts)

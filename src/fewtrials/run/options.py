@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from fewtrials.advice.advice import AdviceSettings
 from fewtrials.agents import AGENTS, agent_class
 from fewtrials.errors import FewtrialsError, unknown
 from fewtrials.settings import declared, parse, setting
 
 
 @dataclass(frozen=True)
-class RunSettings:
+class RunSettings(AdviceSettings):
     agent: str = setting("auto", "The method of learning.", choices=tuple(AGENTS))
     seed: int = setting(0, "The same seed gives the same run.", least=0, most=2**63 - 1)
     discount: float | None = setting(
@@ -37,6 +38,8 @@ def parse_budget(steps: Any, episodes: Any) -> Budget:
 def parse_settings(given: Mapping[str, Any]) -> tuple[RunSettings, Any]:
     """The run's own settings, and its agent's."""
     shared = declared(RunSettings)
+    if given.get("technique") is not None:  # `auto` has its own way with advice
+        given = {"agent": "sarsa", **given}
     settings = parse(RunSettings, {name: given[name] for name in given if name in shared})
     agent = agent_class(settings.agent)
     rest = {name: given[name] for name in given if name not in shared}

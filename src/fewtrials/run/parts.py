@@ -1,10 +1,12 @@
 """What a run is made of."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 
+from fewtrials.advice.advice import Advice, coarse
 from fewtrials.agents import agent_class
 from fewtrials.agents.base import Agent, Context
 from fewtrials.engine.bound import for_python
@@ -12,10 +14,12 @@ from fewtrials.engine.contracts import Actor
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.memory.store import Memory
+from fewtrials.run.advising import take_advice
 from fewtrials.run.environments import Recipe
 from fewtrials.run.model import checked_model
 from fewtrials.run.options import Budget, parse_settings
 from fewtrials.run.safety import Guard
+from fewtrials.run.teaching import ADVISED_AGENTS, Teaching
 from fewtrials.spaces.actions import Actions
 from fewtrials.spaces.observations import Grids
 from fewtrials.spaces.sensor import Sensor
@@ -32,7 +36,7 @@ class Parts:
         functions = {
             name: settings.pop(name, None) for name in ("forbid", "fallback", "controller")
         }
-        model = settings.pop("model", None)
+        model, advice = settings.pop("model", None), settings.pop("advice", None)
         self.settings, self.agent_settings = parse_settings(settings)
         self.actions = Actions(action_space)
         self.grids: Grids = {}
@@ -46,6 +50,8 @@ class Parts:
         self.evaluation_steps = 0
         self.aim: list[int | None] = [0, 0]  # the steps and episodes that `train` set out for
         self.settled = -1  # the real steps that the policy was last brought up to date with
+        self.advice = self._blank_advice(given=advice is not None)
+        self.teaching = Teaching(self, None if advice is None else take_advice(advice, self))
         self.context = Context(
             layout=self.sensor.layout,
             actions=self.actions.count,
@@ -54,12 +60,32 @@ class Parts:
             discount=self.settings.discount,
             restore=self.settings.restore,
             model=checked_model(model, self.settings, observation_space, action_space),
+            advice=self.advice,
         )
         self.agent: Agent = agent_class(self.settings.agent)(self.context, self.agent_settings)
         self._callable: tuple[Actor, Actor] | None = None
 
+    def _blank_advice(self, given: bool) -> Advice:
+        settings, layout = self.settings, self.sensor.layout
+        agent = agent_class(settings.agent)
+        if given and not agent.takes_advice:
+            raise FewtrialsError(
+                f"The agent {settings.agent!r} takes no advice. Use one of {ADVISED_AGENTS}."
+            )
+        values = agent.advice_values(self.agent_settings)
+        values = coarse(layout, replace(values, values=settings.advice_values or values.values))
+        return Advice(layout, self.actions.count, self.memory, settings, values, settings.seed)
+
+    def is_attended(self) -> bool:
+        """Whether a teacher or an advice function needs Python at each step."""
+        return self.teaching.is_attended()
+
     def actor(self) -> Actor:
-        """The agent's actor, for calls from Python."""
+        """The agent's actor, for calls from Python, kept up to date with its teacher."""
+        own, teaching = self.own_actor(), self.teaching
+        return teaching if self.memory.presses or teaching.is_attended() else own
+
+    def own_actor(self) -> Actor:
         if self._callable is None or self._callable[0] is not self.agent.actor:
             self._callable = self.agent.actor, for_python(self.agent.actor)
         return self._callable[1]
@@ -98,6 +124,7 @@ class Parts:
 
     def settle(self) -> None:
         """Bring the policy up to date."""
+        self.teaching.catch_up()
         if self.settled != self.memory.taken:
             self.agent.check()
             self.agent.settle()

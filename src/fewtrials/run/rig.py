@@ -50,6 +50,7 @@ class Rig:
             self.journal.open()
         record.observation[:], record.mask[:] = vector, allowed
         self._stand() if record.is_open() else record.begin()
+        parts.advice.lesson.quiet_until(time)
         self.pending = steered(parts, record).act(record.observation, record.mask), time
         return parts.actions.decode(self.pending[0])
 

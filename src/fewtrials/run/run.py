@@ -11,10 +11,11 @@ import gymnasium as gym
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
-from fewtrials.run.drivers import Driver, driver_for
+from fewtrials.run.drivers import CompiledDriver, Driver, driver_for
 from fewtrials.run.entries import revision_of
 from fewtrials.run.environments import Env, EnvLike, Recipe, make
 from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
+from fewtrials.run.feedback import Teachable
 from fewtrials.run.journal import Journal, StrPath, full_path
 from fewtrials.run.matching import check_spaces
 from fewtrials.run.options import parse_budget
@@ -23,10 +24,10 @@ from fewtrials.run.policy import Policy
 from fewtrials.run.rig import Rig
 from fewtrials.run.summary import Summary, summarise
 from fewtrials.run.training import Progress, spend
-from fewtrials.settings import finite, parse
+from fewtrials.settings import parse
 
 
-class Run:
+class Run(Teachable):
     """An agent, all its steps, and perhaps a file that keeps them.
 
     Make one yourself for a rig that owns its loop. `train`, `load` and `fit` return one too.
@@ -121,13 +122,20 @@ class Run:
         budget = parse_budget(steps, episodes)
         self.parts.guard.require_functions()
         env = self._environment()
-        if self._mode is None or isinstance(self._mode, Rig):
+        with self._teaching_in_loop():
+            driver = self._driver(env)
+            self.parts.agent.on_rig = False
+            spend(budget, driver, self.parts, self.journal, progress)
+        return self
+
+    def _driver(self, env: Env) -> Driver:
+        attended = self.parts.is_attended()
+        unheard = attended and isinstance(self._mode, CompiledDriver)
+        if self._mode is None or isinstance(self._mode, Rig) or unheard:
             self._leave_episode()
             commit = self.journal.commit if self.journal else None
             self._mode = driver_for(env, self.parts, self.clock, commit)
-        self.parts.agent.on_rig = False
-        spend(budget, self._mode, self.parts, self.journal, progress)
-        return self
+        return self._mode
 
     def evaluate(
         self,
@@ -152,11 +160,12 @@ class Run:
 
     def act(self, observation: Any, mask: Any = None, *, time: float | None = None) -> Any:
         """The action to take now, exploration included. Report what followed with `observe`."""
-        if not isinstance(self._mode, Rig):
-            self._leave_episode()
-            self._mode = Rig(self.parts, self.journal, self.clock)
-        self.parts.agent.on_rig = True
-        return self._mode.act(observation, mask, self._now(time))
+        with self.parts.teaching.lock:
+            if not isinstance(self._mode, Rig):
+                self._leave_episode()
+                self._mode = Rig(self.parts, self.journal, self.clock)
+            self.parts.agent.on_rig = True
+            return self._mode.act(observation, mask, self._now(time))
 
     def observe(
         self,
@@ -177,7 +186,8 @@ class Run:
         if not isinstance(self._mode, Rig):
             raise FewtrialsError("observe reports what followed an action. Call act first.")
         outcome = reward, next_observation, bool(terminated), bool(truncated)
-        self._mode.observe(outcome, executed, mask, self._now(time), source)
+        with self.parts.teaching.lock:
+            self._mode.observe(outcome, executed, mask, self._now(time), source)
 
     def abandon(self) -> None:
         """End the open episode as truncated. The next `act` starts a new one."""
@@ -231,8 +241,8 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run of {self.parts.settings.agent!r}: {self.steps:,} steps>"
 
-    def _now(self, time: float | None) -> float:
-        return self.clock() if time is None else finite("time", time)
+    def _is_in_step(self) -> bool:
+        return isinstance(self._mode, Rig) and self._mode.pending is not None
 
     def _leave_episode(self) -> None:
         self.parts.cut_episode()

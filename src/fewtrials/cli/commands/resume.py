@@ -18,6 +18,10 @@ def resume(
     forbid: options.Forbid = None,
     fallback: options.Fallback = None,
     controller: options.Controller = None,
+    advice: Annotated[
+        str | None,
+        Option(metavar="FILE.py:F", help="The run's advice function, to go on asking it."),
+    ] = None,
     as_json: options.Json = False,
 ) -> Result:
     """Go on with a run.
@@ -33,7 +37,7 @@ def resume(
         env_kwargs=options.keywords(env_kwarg),
         out=out or True,
         overwrite=overwrite,
-        **options.given(forbid=forbid, fallback=fallback, controller=controller),
+        **options.given(forbid=forbid, fallback=fallback, controller=controller, advice=advice),
     )
     if steps is None and episodes is None:
         steps, episodes = run.parts.unspent()

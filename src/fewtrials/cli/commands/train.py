@@ -18,7 +18,16 @@ def train(
     episodes: options.Episodes = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
-    agent: Annotated[str, Option(help=f"One of: {', '.join(AGENTS)}.")] = "auto",
+    agent: Annotated[
+        str | None, Option(help=f"One of: {', '.join(AGENTS)}. By default auto.")
+    ] = None,
+    advice: Annotated[
+        str | None,
+        Option(help="A taught run file, a Knox model, or file.py:F(observation, action)."),
+    ] = None,
+    technique: Annotated[
+        str | None, Option(help="How sarsa or q-learning uses the advice: 1 to 8, or a name.")
+    ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same run.")] = 0,
     restore: Annotated[bool, Option("--restore", help="Let the agent return to states.")] = False,
     env_kwarg: options.EnvKwargs = None,
@@ -41,7 +50,8 @@ def train(
     parse_budget(steps, episodes)
     file = out or options.new_file(env)
     settings |= options.given(forbid=forbid, fallback=fallback, controller=controller)
-    settings |= {"agent": agent, "seed": seed, "restore": restore}
+    settings |= options.given(agent=agent, advice=advice, technique=technique)
+    settings |= {"seed": seed, "restore": restore}
     run = prepare(
         env, env_kwargs=options.keywords(env_kwarg), out=file, overwrite=overwrite, **settings
     )

@@ -1,0 +1,184 @@
+"""A run's advice: Ĥ, whether it was given in advance, is being taught, or both."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from fewtrials.advice.credit import CREDITS, delay_for
+from fewtrials.advice.labels import learn, no_labels
+from fewtrials.advice.lesson import Credits, Lesson
+from fewtrials.advice.opinion import SPREAD, Attention, Opinion, attention, rates_of, scale_of
+from fewtrials.arrays import Floats, Integers, columns, flatten, unflatten
+from fewtrials.engine.bound import VECTOR
+from fewtrials.jit import bind
+from fewtrials.memory.store import Memory
+from fewtrials.settings import setting
+from fewtrials.spaces.layout import Layout
+from fewtrials.values.catalogue import VALUES, ValueSettings, build_values, kind_of_values
+from fewtrials.values.contract import Values
+from fewtrials.values.linear import Linear
+
+MEASURED = 128  # states at which the scale of a changing Ĥ is measured
+
+
+@dataclass(frozen=True)
+class AdviceSettings:
+    credit: str = setting("uniform", "How a press is shared among steps.", choices=CREDITS)
+    delay: tuple[float, ...] | None = setting(
+        None, "Uniform: shortest and longest, 0.2,0.8 s. Gamma: shape and scale, 2,0.28 s."
+    )
+    advice_passes: int = setting(20, "Updates of Ĥ for each label.", least=1, most=10**4)
+    advice_values: str | None = setting(
+        None, "The value function of Ĥ; by default one that suits.", choices=tuple(VALUES)
+    )
+
+
+class Given(NamedTuple):
+    """Ĥ before the run's first press."""
+
+    settings: ValueSettings
+    values: Values
+    examples: Floats  # observations at which it is known
+
+
+class Advice:
+    def __init__(
+        self,
+        layout: Layout,
+        actions: int,
+        memory: Memory,
+        settings: AdviceSettings,
+        value_settings: ValueSettings,
+        seed: int,
+    ) -> None:
+        self.layout, self.actions, self.memory, self.seed = layout, actions, memory, seed
+        self.settings, self.value_settings = settings, value_settings
+        self.lesson = Lesson(memory, actions, delay_for(settings.credit, settings.delay))
+        self.given: Given | None = None
+        self.revision = 0  # grows whenever Ĥ changes
+        self._opinion: Opinion | None = None
+        self._attention: Attention | None = None
+        self._bound: tuple[Opinion, Callable[[Floats, Floats], None]] | None = None
+        self._labels, self._learned, self._undone = no_labels(seed), 0, 0
+
+    @property
+    def present(self) -> bool:
+        """Whether there is any advice yet."""
+        return self.given is not None or self._learned > 0
+
+    @property
+    def opinion(self) -> Opinion:
+        """Ĥ for compiled code. Ask again when `revision` has changed: it may have been replaced."""
+        if self._opinion is None:
+            self._opinion = Opinion(self.blank_values(), np.zeros(2))
+        return self._opinion
+
+    @property
+    def attention(self) -> Attention:
+        if self._attention is None:
+            values = self.blank_values(1)
+            if not isinstance(values, Linear):
+                kind = "table" if self.layout.discrete else "tiles"
+                values = self._build(ValueSettings(values=kind), 1)
+            self._attention = attention(cast(Linear, values).features, self.memory.record.counts)
+        return self._attention
+
+    @property
+    def spread(self) -> float:
+        """The unit of Ĥ: how much better the best action usually is than the worst. It may be 0."""
+        return float(self.opinion.scale[SPREAD])
+
+    def rate(self, observation: Floats) -> Floats:
+        """Ĥ for each action, at one vector of the layout."""
+        if self._bound is None or self._bound[0] is not self.opinion:
+            self._bound = self.opinion, bind(Opinion.rate, self.opinion, later=(VECTOR, VECTOR))
+        rates = np.zeros(self.actions)
+        self._bound[1](np.array(observation, np.float64).reshape(self.layout.width), rates)
+        return rates
+
+    def rates(self, observations: Floats) -> Floats:
+        """Ĥ as [observation, action]."""
+        vectors = np.reshape(observations, (-1, self.layout.width))
+        return rates_of(self.opinion.values, vectors, self.actions)
+
+    def labels(self) -> tuple[Integers, Integers, Floats]:
+        """What Ĥ is fitted to: rows of steps, actions, and sums of press × credit."""
+        labels, size = self._labels, int(self._labels.size[0])
+        return labels.row[:size], labels.action[:size], labels.value[:size]
+
+    def examples(self, most: int) -> Floats:
+        """Observations at which Ĥ is known: up to that many given, and as many taught."""
+        taught = self.memory.record.steps.observation[_thinned(self.labels()[0], most)]
+        return np.vstack([_thinned(self.given.examples, most), taught]) if self.given else taught
+
+    def blank_values(self, actions: int | None = None) -> Values:
+        return self._build(self.value_settings, actions or self.actions)
+
+    def give(self, given: Given) -> None:
+        """Start from this Ĥ. The run's presses are learned on top of it."""
+        self.given, self.value_settings = given, given.settings
+        self._start_over()
+        self.measure(len(given.examples))
+
+    def is_behind(self) -> bool:
+        return self.lesson.is_behind() or self._undone < len(self.lesson.undone)
+
+    def catch_up(self) -> None:
+        """Learn from all presses whose credit is known."""
+        lesson = self.lesson
+        lesson.catch_up()
+        if undoing := self._undone < len(lesson.undone):
+            self._undone = len(lesson.undone)
+            lesson.drop_undone()
+            self._start_over()
+        news = Credits(*(column[self._learned :] for column in columns(lesson.credits)))
+        if len(news.row):
+            self._learn(news)
+        if len(news.row) or undoing:
+            self.measure(MEASURED)
+
+    def make_room(self, states: int) -> None:
+        values = self.opinion.values.with_room(states)
+        if values is not self.opinion.values:
+            self._opinion = self.opinion._replace(values=values)
+            if self.given and not self._learned:
+                self.given = self.given._replace(values=values)
+
+    def measure(self, states: int) -> None:
+        """Ĥ has changed, and perhaps its scale."""
+        self.opinion.scale[:] = scale_of(self.rates(self.examples(states)))
+        self.revision += 1
+
+    def _learn(self, news: Credits) -> None:
+        if self.given and not self._learned:  # undoing a press needs the given Ĥ as it was
+            self._opinion = unflatten(self.opinion, flatten(self.opinion))
+        count = len(news.row)
+        self._learned += count
+        self.make_room(count)
+        self._attention = self.attention.with_room(count)
+        self._labels = self._labels.with_room(count, self.memory.stored)
+        passes, record = self.settings.advice_passes, self.memory.record
+        learn(self.opinion.values, self._attention, self._labels, news, record, passes)
+
+    def _start_over(self) -> None:
+        self._opinion = Opinion(self.given.values, np.zeros(2)) if self.given else None
+        self._attention, self._labels, self._learned = None, no_labels(self.seed), 0
+
+    def _build(self, settings: ValueSettings, actions: int) -> Values:
+        return build_values(self.layout, actions, settings, self.seed)
+
+
+def coarse(layout: Layout, settings: ValueSettings) -> ValueSettings:
+    """Presses are few, so the more numbers there are, the wider a tile must be."""
+    numbers = int((~layout.category).sum())
+    usual = settings.tiles == ValueSettings.tiles
+    if usual and numbers > 2 and kind_of_values(layout, settings) == "tiles":
+        return dataclasses.replace(settings, tiles=max(2, round(settings.tiles ** (2 / numbers))))
+    return settings
+
+
+def _thinned(rows: Any, most: int) -> Any:
+    return rows[:: max(1, -(-len(rows) // max(1, most)))]

@@ -1,0 +1,73 @@
+"""Teaches one value function what another one, or a Python function, says."""
+
+import math
+
+import numpy as np
+
+from fewtrials.arrays import Floats, Integers
+from fewtrials.jit import kernel, routine
+from fewtrials.spaces.layout import Layout
+from fewtrials.values.contract import Values
+from fewtrials.values.scale import UNBOUNDED
+
+SAMPLES = 2**13
+MOST_ANSWERS = 2**17  # states × actions
+PASSES = 12
+
+
+def every_state(layout: Layout, actions: int) -> Floats | None:
+    """None if there are too many."""
+    sides = (layout.high - layout.low + 1).tolist() if layout.discrete else [math.inf]
+    if math.prod(sides) * actions > MOST_ANSWERS:
+        return None
+    places = np.array(list(np.ndindex(*map(int, sides))))
+    return np.asarray(layout.low + places)
+
+
+def some_states(layout: Layout, actions: int) -> Floats:
+    """Uniform between finite bounds, and standard normal where one is missing."""
+    unbounded = (layout.low < -UNBOUNDED) | (layout.high > UNBOUNDED)
+    if (unbounded & layout.category).any():  # a grid cannot be made up from its digest
+        return np.zeros((0, layout.width))
+    random, shape = np.random.default_rng(0), (min(SAMPLES, MOST_ANSWERS // actions), layout.width)
+    low, high = np.where(unbounded, 0, (layout.low, layout.high + layout.whole))
+    states = np.where(unbounded, random.normal(size=shape), random.uniform(low, high, shape))
+    return np.asarray(np.where(layout.whole, np.floor(states), states).clip(*layout[:2]))
+
+
+def distilled(values: Values, observations: Floats, targets: Floats, exact: bool) -> Values:
+    """The values, fitted to targets[observation, action]. `exact` suits a table."""
+    values = values.with_room(len(observations))
+    observations, targets = np.ascontiguousarray(observations), np.ascontiguousarray(targets)
+    if exact:
+        match_all(values, observations, targets)
+    else:
+        order = np.random.default_rng(0).permutation(PASSES * len(observations))
+        regress(values, observations, targets, order % max(1, len(observations)))
+    return values
+
+
+@routine
+def regress(values: Values, observations: Floats, targets: Floats, order: Integers) -> None:
+    for row in order:
+        values.encode(observations[row], 0)
+        for action in range(targets.shape[1]):
+            values.nudge(0, action, targets[row, action] - values.value(0, action))
+
+
+@routine
+def match_all(values: Values, observations: Floats, targets: Floats) -> None:
+    for row in range(len(observations)):
+        match(values, observations[row], targets[row])
+
+
+@kernel
+def match(values: Values, observation: Floats, targets: Floats) -> None:
+    """Make linear values equal the targets here: one nudge shows how far the next must go."""
+    values.encode(observation, 0)
+    for action in range(len(targets)):
+        error = targets[action] - values.value(0, action)
+        values.nudge(0, action, error)
+        left = targets[action] - values.value(0, action)
+        if abs(left) < abs(error):
+            values.nudge(0, action, left * error / (error - left))
