@@ -1,6 +1,6 @@
 """A run's advice: Ĥ, whether it was given in advance, is being taught, or both."""
 
-import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from fewtrials.advice.credit import CREDITS, delay_for
+from fewtrials.advice.facets import Facets, facets
 from fewtrials.advice.labels import learn, no_labels
 from fewtrials.advice.lesson import Credits, Lesson
 from fewtrials.advice.opinion import SPREAD, Attention, Opinion, attention, rates_of, scale_of
@@ -15,12 +16,14 @@ from fewtrials.arrays import Floats, Integers, columns, flatten, unflatten
 from fewtrials.engine.bound import VECTOR
 from fewtrials.jit import bind
 from fewtrials.memory.store import Memory
-from fewtrials.settings import setting
+from fewtrials.settings import parse, setting
 from fewtrials.spaces.layout import Layout
-from fewtrials.values.catalogue import VALUES, ValueSettings, build_values, kind_of_values
+from fewtrials.values.catalogue import USUAL_SHARE, VALUES, ValueSettings, build_values
 from fewtrials.values.contract import Values
-from fewtrials.values.linear import Linear
+from fewtrials.values.linear import Linear, linear
 
+# Of an error that one update corrects: little, since presses are noisy and are replayed.
+SHARE, FACET_SHARE = 0.03, 0.005
 MEASURED = 128  # states at which the scale of a changing Ĥ is measured
 
 
@@ -80,9 +83,10 @@ class Advice:
     def attention(self) -> Attention:
         if self._attention is None:
             values = self.blank_values(1)
-            if not isinstance(values, Linear):
+            if not isinstance(values, Linear) or isinstance(values.features, Facets):
                 kind = "table" if self.layout.discrete else "tiles"
-                values = self._build(ValueSettings(values=kind), 1)
+                tiles = {} if self.layout.discrete else {"tiles": _tiles_for(self.layout)}
+                values = self._build(parse(ValueSettings, {"values": kind, **tiles}), 1)
             self._attention = attention(cast(Linear, values).features, self.memory.record.counts)
         return self._attention
 
@@ -168,16 +172,25 @@ class Advice:
         self._attention, self._labels, self._learned = None, no_labels(self.seed), 0
 
     def _build(self, settings: ValueSettings, actions: int) -> Values:
-        return build_values(self.layout, actions, settings, self.seed)
+        return advice_values(self.layout, actions, settings, self.seed)
 
 
-def coarse(layout: Layout, settings: ValueSettings) -> ValueSettings:
-    """Presses are few, so the more numbers there are, the wider a tile must be."""
-    numbers = int((~layout.category).sum())
-    usual = settings.tiles == ValueSettings.tiles
-    if usual and numbers > 2 and kind_of_values(layout, settings) == "tiles":
-        return dataclasses.replace(settings, tiles=max(2, round(settings.tiles ** (2 / numbers))))
-    return settings
+def advice_values(layout: Layout, actions: int, settings: ValueSettings, seed: int) -> Values:
+    """A blank Ĥ. By default a table for discrete observations, and facets for numbers."""
+    plain = ValueSettings(step_size=settings.step_size, low=settings.low, high=settings.high)
+    if settings == plain and not layout.discrete:
+        features = facets(layout, settings)
+        step_size = settings.step_size or FACET_SHARE / features.most_active()
+        return linear(features, actions, 0.0, step_size)
+    values = build_values(layout, actions, settings, seed)
+    if isinstance(values, Linear) and settings.step_size is None:
+        return values._replace(step_size=values.step_size * SHARE / USUAL_SHARE)
+    return values
+
+
+def _tiles_for(layout: Layout) -> int:
+    """As many tiles in all as two numbers usually get."""
+    return max(1, round(math.pow(ValueSettings.tiles, 2 / max(2, layout.width))))
 
 
 def _thinned(rows: Any, most: int) -> Any:

@@ -7,12 +7,14 @@ import numpy as np
 from fewtrials.arrays import Floats, Integers
 from fewtrials.jit import kernel, routine
 from fewtrials.spaces.layout import Layout
-from fewtrials.values.contract import Values
+from fewtrials.values.contract import GLANCE, Values
+from fewtrials.values.linear import Linear
 from fewtrials.values.scale import UNBOUNDED
 
 SAMPLES = 2**13
 MOST_ANSWERS = 2**17  # states × actions
 PASSES = 12
+SHARE = 0.3  # of an error that one update corrects
 
 
 def every_state(layout: Layout, actions: int) -> Floats | None:
@@ -43,16 +45,28 @@ def distilled(values: Values, observations: Floats, targets: Floats, exact: bool
         match_all(values, observations, targets)
     else:
         order = np.random.default_rng(0).permutation(PASSES * len(observations))
-        regress(values, observations, targets, order % max(1, len(observations)))
+        haste = _haste(values, observations[0]) if len(observations) else 1.0
+        regress(values, observations, targets, order % max(1, len(observations)), haste)
     return values
 
 
+def _haste(values: Values, observation: Floats) -> float:
+    """These targets have no noise, so linear values may take larger steps than their own."""
+    if not isinstance(values, Linear):
+        return 1.0
+    strengths = np.ones(values.features.most_active())
+    active = values.features.encode(observation, values.indices[GLANCE], strengths, False)
+    return SHARE / float(values.step_size * np.square(strengths[: max(1, active)]).sum())
+
+
 @routine
-def regress(values: Values, observations: Floats, targets: Floats, order: Integers) -> None:
+def regress(
+    values: Values, observations: Floats, targets: Floats, order: Integers, haste: float
+) -> None:
     for row in order:
         values.encode(observations[row], 0)
         for action in range(targets.shape[1]):
-            values.nudge(0, action, targets[row, action] - values.value(0, action))
+            values.nudge(0, action, haste * (targets[row, action] - values.value(0, action)))
 
 
 @routine

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fewtrials.advice.advice import MEASURED, Advice, Given
+from fewtrials.advice.advice import MEASURED, Advice, Given, advice_values
 from fewtrials.advice.distil import distilled, every_state, match, some_states
 from fewtrials.advice.knox import read_model
 from fewtrials.arrays import Array, Floats, State, flatten, unflatten
@@ -21,7 +21,7 @@ from fewtrials.run.importing import function
 from fewtrials.settings import parse
 from fewtrials.spaces.actions import Actions
 from fewtrials.spaces.sensor import Sensor
-from fewtrials.values.catalogue import ValueSettings, build_values, kind_of_values
+from fewtrials.values.catalogue import ValueSettings, kind_of_values
 from fewtrials.values.linear import Linear
 
 if TYPE_CHECKING:
@@ -172,7 +172,7 @@ class StoredAdvice:
 
     def given(self, advice: Advice) -> Given:
         settings = parse(ValueSettings, json.loads(self.state["settings"].item()))
-        blank = build_values(advice.layout, advice.actions, settings, advice.seed)
+        blank = advice_values(advice.layout, advice.actions, settings, advice.seed)
         examples = self.state["examples"].reshape(-1, advice.layout.width).astype(np.float64)
         return Given(settings, unflatten(blank, self.state, "values"), examples)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from fewtrials.advice.advice import Advice, coarse
+from fewtrials.advice.advice import Advice
 from fewtrials.agents import agent_class
 from fewtrials.agents.base import Agent, Context
 from fewtrials.engine.bound import for_python
@@ -73,7 +73,7 @@ class Parts:
                 f"The agent {settings.agent!r} takes no advice. Use one of {ADVISED_AGENTS}."
             )
         values = agent.advice_values(self.agent_settings)
-        values = coarse(layout, replace(values, values=settings.advice_values or values.values))
+        values = replace(values, values=settings.advice_values or values.values)
         return Advice(layout, self.actions.count, self.memory, settings, values, settings.seed)
 
     def is_attended(self) -> bool:
