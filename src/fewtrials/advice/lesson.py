@@ -32,7 +32,8 @@ class Lesson:
         self.switches: list[int] = []  # the rows at which teaching went off, on, off, ...
         self.undone: list[int] = []  # the presses that were taken back in this process
         self.missed: set[int] = set()  # the presses that reached no step
-        self._table = Credits(*(np.zeros(0, kind) for kind in [np.int64] * 3 + [np.float64] * 2))
+        whole, real = np.zeros(0, np.int64), np.zeros(0)
+        self._table = Credits(whole, whole, whole, real, real)
         self._size = self._presses_read = self._rows_read = 0
         self._waiting: dict[int, dict[int, float]] = {}  # by press, the shares that it has given
         self._restarts = [0]  # the rows at which the clock went back

@@ -128,15 +128,10 @@ def _read(path: Path, parts: "Parts") -> Given:
 
 def _taught(theirs: "Parts", ours: "Parts", name: str) -> Given:
     theirs.advice.catch_up()
-    advice, layout = theirs.advice, ours.advice.layout
+    advice = theirs.advice
     if not advice.present:
         raise FewtrialsError(f"{name} holds no advice: no press has reached any of its steps.")
-    fits = advice.actions == ours.actions.count and np.array_equal(
-        advice.layout.whole, layout.whole
-    )
-    if not fits or not np.array_equal(
-        *(np.where(one.category, one[:2], 0) for one in (advice.layout, layout))
-    ):
+    if _form(advice) != _form(ours.advice):
         raise FewtrialsError(
             f"{name} was taught with {theirs.sensor.space!r:.200}, {theirs.actions.space!r:.200} "
             f"and history={theirs.settings.history}; this run has {ours.sensor.space!r:.200}, "
@@ -145,6 +140,12 @@ def _taught(theirs: "Parts", ours: "Parts", name: str) -> Given:
     values = advice.opinion.values
     copy = unflatten(values, flatten(values))
     return Given(advice.value_settings, copy, advice.examples(KEPT_EXAMPLES))
+
+
+def _form(advice: Advice) -> object:
+    """Without the bounds of numbers, which do not change what they mean."""
+    low, high, whole, category = advice.layout
+    return advice.actions, whole.tolist(), low[category].tolist(), high[category].tolist()
 
 
 def _distil(judge: Judge, advice: Advice) -> Refiner | None:
