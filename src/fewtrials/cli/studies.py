@@ -1,11 +1,15 @@
 """What the commands that run studies share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from fewtrials.cli.options import split_settings
+from fewtrials.cli.output import Result
+
+if TYPE_CHECKING:
+    from fewtrials.study.reporting.report import Report
 
 Seeds = Annotated[int | None, Option(help="How many seeds.")]
 FirstSeed = Annotated[int | None, Option("--seed", help="The first seed; 0 unless given.")]
@@ -14,7 +18,13 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask
 Folder = Annotated[
     Path | None, Option("--out", help="The folder for the report and the finished runs.")
 ]
-Format = Annotated[Literal["csv", "parquet"], Option(help="Of the tables' files.")]
+Format = Annotated[
+    Literal["csv", "parquet"] | None, Option(help="Of the tables' files; csv by default.")
+]
+
+
+def result(report: "Report") -> Result:
+    return Result(f"{report}\nThe report is {report.page}", report.data() | {"report": report.page})
 
 
 def split_repeated(words: list[str]) -> tuple[list[str], dict[str, Any]]:

@@ -2,22 +2,16 @@
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fewtrials.errors import unknown
-from fewtrials.settings import declared, parse, setting
+from fewtrials.settings import declared, parse
 from fewtrials.study.experiments import EXPERIMENTS
 from fewtrials.study.reporting.closing import add_account, require_results
 from fewtrials.study.reporting.report import Report
-from fewtrials.study.running.runner import MOST_RUNS, Runner
-
-
-@dataclass(frozen=True)
-class Seeds:
-    seeds: int | None = setting(None, "How many seeds.", least=1, most=MOST_RUNS)
-    seed: int = setting(0, "The first seed.", least=0, most=2**62)
+from fewtrials.study.running.runner import Runner
+from fewtrials.study.seeds import Seeds
 
 
 def reproduce(name: str, options: Mapping[str, Any], out: Path | None, **running: Any) -> Report:
@@ -30,7 +24,7 @@ def reproduce(name: str, options: Mapping[str, Any], out: Path | None, **running
         raise unknown(f"option of {name}", key, [*shared, *own])
     chosen = parse(Seeds, {key: options[key] for key in options if key in shared})
     settings = parse(experiment.Settings, {key: options[key] for key in options if key in own})
-    seeds = range(chosen.seed, chosen.seed + (chosen.seeds or experiment.SEEDS))
+    seeds = chosen.span(experiment.SEEDS)
     with Runner(out, **running) as runner:
         try:
             report: Report = experiment.reproduce(runner, seeds, settings)

@@ -87,12 +87,12 @@ def interquartile_mean(*tasks: ArrayLike, expand: bool = True) -> Estimate:
     scores = np.concatenate(samples)
     if not len(scores):
         return Estimate(math.nan)
-    value, fewest = float(_middle_mean(scores)), min(map(len, samples))
+    value, fewest = float(middle_mean(scores)), min(map(len, samples))
     if fewest < 2:
         return Estimate(value)
     random, rows = np.random.default_rng(0), max(1, BLOCK // len(scores))
     draws = [
-        _middle_mean(
+        middle_mean(
             np.hstack([random.choice(s, (min(rows, RESAMPLES - first), len(s))) for s in samples])
         )
         for first in range(0, RESAMPLES, rows)
@@ -104,7 +104,8 @@ def interquartile_mean(*tasks: ArrayLike, expand: bool = True) -> Estimate:
     return Estimate(value, float(low), float(high))
 
 
-def _middle_mean(scores: Floats) -> Floats:
+def middle_mean(scores: Floats) -> Floats:
+    """The interquartile mean along the last axis, without an interval."""
     count = scores.shape[-1]
     return np.asarray(np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1))
 
@@ -134,21 +135,29 @@ def p_value(tasks: Pairs) -> float:
     return float(2 * ndtr(-max(0.0, abs(value - 0.5) - continuity) / error))
 
 
-def holm(p_values: ArrayLike) -> Floats:
-    """Raised so that the chance of any false claim among them all stays at its level."""
+def holm(p_values: ArrayLike, tests: int | None = None) -> Floats:
+    """Raised so that the chance of any false claim among them all stays at its level.
+
+    `tests` is how many there are, if these are only the most promising.
+    """
     values = np.asarray(p_values, np.float64)
     order = np.argsort(values)
-    raised = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
+    raised = np.maximum.accumulate(values[order] * ((tests or len(values)) - np.arange(len(order))))
     return np.minimum(1.0, raised)[np.argsort(order)]
+
+
+def beaten(scores: ArrayLike, others: ArrayLike) -> Floats:
+    """For each score, the share of the others that it beats. A tie counts half."""
+    ours, theirs = np.asarray(scores, np.float64), np.sort(np.asarray(others, np.float64))
+    below = theirs.searchsorted(ours, "left") + theirs.searchsorted(ours, "right")
+    return np.asarray(below / (2 * len(theirs)))
 
 
 def _wins(tasks: Pairs) -> tuple[float, Floats, Floats]:
     """The share of wins, and the sizes of the first samples and of the second."""
     shares, sizes = [], []
     for first, second in tasks:
-        ours, theirs = np.asarray(first, np.float64), np.sort(np.asarray(second, np.float64))
-        beaten = theirs.searchsorted(ours, "left") + theirs.searchsorted(ours, "right")
-        shares.append(beaten.mean() / (2 * len(theirs)))
-        sizes.append((len(ours), len(theirs)))
+        shares.append(beaten(first, second).mean())
+        sizes.append((np.size(first), np.size(second)))
     counts = np.array(sizes, np.float64)
     return float(np.mean(shares)), counts[:, 0], counts[:, 1]

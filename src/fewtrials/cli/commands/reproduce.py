@@ -20,7 +20,7 @@ def reproduce(
     workers: studies.Workers = None,
     cluster: studies.Cluster = None,
     out: studies.Folder = None,
-    format: studies.Format = "csv",
+    format: studies.Format = None,
     as_json: options.Json = False,
 ) -> Result:
     """Run an experiment of the two papers.
@@ -36,5 +36,5 @@ def reproduce(
     report = experiments.reproduce(
         name, own, folder, workers=workers, cluster=cluster, progress=True
     )
-    page = report.write(folder, format)
-    return Result(f"{report}\nThe report is {page}", report.data() | {"report": page})
+    report.write(folder, format or "csv")
+    return studies.result(report)

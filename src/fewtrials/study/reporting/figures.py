@@ -24,7 +24,7 @@ LONGEST_LABEL = 60
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.titlesize": 9,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -60,11 +60,11 @@ def drawing(
         keep({format: _rendered(figure, format) for format in ("svg", "png")})
 
 
-def text(name: str) -> str:
+def text(name: str, room: int = LONGEST_LABEL) -> str:
     """A user's name as Matplotlib must be given it to show it as it is."""
     name = printable(name)
-    if len(name) > LONGEST_LABEL:
-        name = f"{name[: LONGEST_LABEL // 2]}…{name[1 - LONGEST_LABEL // 2 :]}"
+    if len(name) > room:
+        name = f"{name[: room // 2]}…{name[1 - room // 2 :]}"
     # A legend leaves out labels that start with an underscore.
     return " " * name.startswith("_") + name.replace("$", r"\$")
 
@@ -105,14 +105,14 @@ def intervals(
 
 
 def _add_legend(figure: Figure, axes: list[Axes]) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for panel in axes:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
         across = max(1, min(5, 100 // (max(map(len, entries)) + 8)))
         figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(entries) / across))
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=across)
+        figure.legend([*entries.values()], [*entries], loc="outside lower center", ncols=across)
 
 
 def _rendered(figure: Figure, format: str) -> bytes:

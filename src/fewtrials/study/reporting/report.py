@@ -1,13 +1,13 @@
 """Words, tables and figures in order, for the terminal, JSON, a notebook and a folder."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from fewtrials.errors import FewtrialsError
+from fewtrials.errors import FewtrialsError, unknown
 from fewtrials.study.folder import FIGURES, MARK, PAGE, TABLES, claim
 from fewtrials.study.reporting.figures import Picture, drawing
 from fewtrials.study.reporting.page import Block, Heading, fragment, page
@@ -20,6 +20,7 @@ class Report:
         self.blocks: list[Block] = []
         self.tables: dict[str, Table] = {}  # with those that are only written to files
         self.facts: dict[str, Any] = {}  # what JSON holds beside the tables
+        self.page: Path | None = None  # where it was last written
 
     def heading(self, text: str) -> None:
         self.blocks.append(Heading(text))
@@ -45,6 +46,12 @@ class Report:
 
         return drawing(keep, panels, min(panels, columns), height)
 
+    def __getitem__(self, name: str) -> list[dict[str, Any]]:
+        """The rows of that table, as `pandas.DataFrame` takes them."""
+        if name not in self.tables:
+            raise unknown("table", name, self.tables)
+        return self.tables[name].records()
+
     def data(self) -> dict[str, Any]:
         shown = [block for block in self.blocks if isinstance(block, Table)]
         return {"title": self.title} | self.facts | {table.name: table.records() for table in shown}
@@ -66,16 +73,20 @@ class Report:
             for name, table in self.tables.items()
             if table.height
         }
-        try:
+        with _writing(folder):
             _renew(folder, [*files, *tables])
             for file, content in files.items():
                 file.write_bytes(content)
             for file, table in tables.items():
                 table.write(file.parent, format)
-            (folder / PAGE).write_text(self.html(), encoding="utf-8")
-        except OSError as error:
-            raise FewtrialsError(f"Cannot write the report to {folder}: {error}.") from error
-        return folder / PAGE
+        return self.write_page(folder / PAGE)
+
+    def write_page(self, file: Path) -> Path:
+        with _writing(file):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(self.html(), encoding="utf-8", errors="replace")
+        self.page = file
+        return file
 
     def __str__(self) -> str:
         parts = [printable(self.title)]
@@ -86,8 +97,18 @@ class Report:
                 parts.append(printable(block))
         return "\n\n".join(parts)
 
+    __repr__ = __str__
+
     def _repr_html_(self) -> str:
         return fragment([Heading(self.title), *self.blocks])
+
+
+@contextmanager
+def _writing(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FewtrialsError(f"Cannot write the report to {place}: {error}.") from error
 
 
 def _renew(folder: Path, files: list[Path]) -> None:

@@ -71,7 +71,8 @@ class Table(NamedTuple):
             "  ".join(c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True))
             for row in rows
         ]
-        return "\n".join(filter(None, [self.caption, *map(str.rstrip, lines), self.remark()]))
+        caption = map(printable, self.caption.split("\n"))
+        return "\n".join(filter(None, [*caption, *map(str.rstrip, lines), self.remark()]))
 
     def write(self, folder: Path, format: str) -> None:
         file = folder / f"{self.name}.{format}"

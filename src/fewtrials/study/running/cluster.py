@@ -45,7 +45,7 @@ class Cluster:
             raise FewtrialsError("A cluster needs: pip install 'fewtrials[cluster]'") from error
         self.deaths = (distributed.KilledWorker,)
         try:
-            self._client: Any = distributed.Client(  # type: ignore[no-untyped-call]
+            self._client: Any = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:

@@ -18,8 +18,8 @@ def with_paths(value: Any, change: Callable[[Path], Any]) -> Any:
         return change(value)
     if type(value) is dict:
         return {key: with_paths(item, change) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(with_paths(item, change) for item in value)
+    if isinstance(value, list | tuple):
+        return getattr(value, "_make", type(value))(with_paths(item, change) for item in value)
     return value
 
 

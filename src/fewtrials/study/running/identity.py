@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -39,15 +40,20 @@ def is_users(file: Path) -> bool:
 
 
 def identity(case: Case, files: Files) -> str:
-    description = io.BytesIO()
+    def described(value: Any) -> str:
+        description = io.BytesIO()
+        _Describer(description, files).dump(value)
+        return hashlib.sha256(description.getvalue()).hexdigest()
+
     try:
-        _Describer(description, files).dump((software(), case.measure, dict(case.arguments)))
-    except (TypeError, AttributeError, PicklingError) as error:
+        # Pickles of equal values differ where one shares a part, so plain data is taken as JSON.
+        text = json.dumps([software(), case.measure, dict(case.arguments)], default=described)
+    except (TypeError, ValueError, AttributeError, PicklingError) as error:
         raise FewtrialsError(
             f"{dict(case.labels)} cannot be sent to other processes: {error}. "
             "Put it in a file, and name it as file.py:function."
         ) from error
-    return hashlib.sha256(description.getvalue()).hexdigest()[:32]
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 class _Describer(cloudpickle.Pickler):  # type: ignore[misc]

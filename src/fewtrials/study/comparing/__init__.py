@@ -1,0 +1,1 @@
+"""The parts of `compare`, from the study file to the findings."""

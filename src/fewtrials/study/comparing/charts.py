@@ -1,0 +1,93 @@
+"""The figures of a comparison."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from fewtrials.study.comparing.scores import Scores
+from fewtrials.study.comparing.verdicts import Duel, Field
+from fewtrials.study.reporting import figures
+from fewtrials.study.reporting.report import Report
+
+MOST_AGENTS, MOST_TASKS = 10, 12  # in a figure; the tables hold all
+ROW = 0.22  # inches
+
+
+class Charts:
+    def __init__(self, report: Report, field: Field, order: Sequence[str]) -> None:
+        """`order` has the best agents first, in case not all can be drawn."""
+        self.report = report
+        self.agents = [name for name in field if name in order[:MOST_AGENTS]]
+        every_task = list(zip(*(field[name] for name in self.agents), strict=True))
+        self.tasks = every_task[:MOST_TASKS]
+        if len(self.agents) < len(field) or len(self.tasks) < len(every_task):
+            report.say(
+                f"The figures show the best {len(self.agents)} of {len(field):,} agents on the "
+                f"first {len(self.tasks)} of {len(every_task)} tasks."
+            )
+
+    def learning_curves(self) -> None:
+        caption = (
+            "The return of the best known policy against real steps: the mean over seeds in its "
+            "95% interval. A grey line is the mark."
+        )
+        for axes, task in self._panels("learning-curves", caption, self.tasks):
+            for index, scores in enumerate(task):
+                figures.curve(axes, *scores.curves(), scores.agent, index)
+            if (mark := task[0].task.mark) is not None:
+                axes.axhline(mark, color="0.55", linewidth=0.8, zorder=1)
+            axes.set(xlabel="real steps", ylabel="return", xlim=(0, None))
+
+    def steps_to_mark(self) -> None:
+        caption = "The share of seeds that have reached the mark. A line below 100% lacks the rest."
+        marked = [task for task in self.tasks if task[0].task.mark is not None]
+        for axes, task in self._panels("steps-to-mark", caption, marked):
+            end = max(scores.steps.max(initial=1) for scores in task)
+            for index, scores in enumerate(task):
+                steps = np.sort(scores.of_all("steps_to_mark"))
+                x = np.unique([0, *steps[steps < math.inf], end])
+                reached = steps.searchsorted(x, "right") / len(steps)
+                label = figures.text(scores.agent)
+                axes.step(x, reached, where="post", label=label, **figures.look(index))
+            axes.set(xlabel="real steps", ylabel="seeds at the mark", ylim=(-0.04, 1.04))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    def final_returns(self, summary: Sequence[dict[str, Any]]) -> None:
+        caption = "Final return: the interquartile mean in its 95% interval, and each seed's."
+        estimates = {(row["task"], row["agent"]): row["final_return"] for row in summary}
+        height, indices = 0.9 + ROW * len(self.agents), range(len(self.agents))
+        for axes, task in self._panels("final-returns", caption, self.tasks, height):
+            for row, scores in enumerate(task):
+                quantiles = np.linspace(0, 1, min(100, len(scores.returns)))
+                dots = np.quantile(scores.final_return, quantiles) if len(quantiles) else quantiles
+                axes.plot(dots, np.full(len(dots), row + 0.28), "|", color="0.45", markersize=3.5)
+            found = [estimates[scores.task.name, scores.agent] for scores in task]
+            figures.intervals(axes, self.agents, found, indices)
+            axes.set_xlabel("final return")
+            axes.tick_params(labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
+
+    def improvement(self, scope: str, duels: Sequence[Duel]) -> None:
+        final = [duel for duel in duels if duel.measure == "final_return"][:MOST_AGENTS]
+        caption = f"Probability of improvement in final return on {scope}, in its 95% interval."
+        with self.report.figure("improvement", caption, height=0.8 + ROW * len(final)) as (axes,):
+            labels = [f"{duel.agent} > {duel.against}" for duel in final]
+            figures.intervals(axes, labels, [duel.improvement for duel in final])
+            axes.axvline(0.5, color="0.55", linewidth=0.8, zorder=1)
+            axes.set(xlim=(-0.02, 1.02), xlabel="chance that the first's run beats the second's")
+
+    def _panels(
+        self, name: str, caption: str, tasks: Sequence[Sequence[Scores]], height: float = 2.6
+    ) -> Iterator[tuple[Axes, Sequence[Scores]]]:
+        if not tasks:
+            return
+        columns = 3 if len(tasks) in (3, 5, 6) or len(tasks) > 8 else 2
+        with self.report.figure(name, caption, len(tasks), columns, height) as panels:
+            for axes, task in zip(panels, tasks, strict=True):
+                room = 84 // min(columns, len(tasks))
+                axes.set_title(figures.text(task[0].task.name, room))
+                axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+                yield axes, task

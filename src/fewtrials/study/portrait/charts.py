@@ -1,0 +1,99 @@
+"""The figures of one run."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.ticker import MaxNLocator, NullFormatter
+
+from fewtrials.arrays import Floats
+from fewtrials.memory.episodes import failures
+from fewtrials.memory.store import Memory
+from fewtrials.run.curve import training_curve
+from fewtrials.study.portrait.maps import Maps
+from fewtrials.study.reporting import figures
+from fewtrials.study.reporting.report import Report
+
+MOST_DOTS, MEANS = 1500, 40
+MOST_NAMED_ACTIONS = 20
+
+
+def add_curves(report: Report, memory: Memory) -> None:
+    episodes = memory.episodes
+    dots, means = training_curve(episodes, MOST_DOTS), training_curve(episodes, MEANS)
+    caption = "Returns in training, exploration included, and the episodes and failures so far."
+    with report.figure("curve", caption, panels=2) as (returns, counts):
+        colour = figures.COLOURS[0]
+        if means.episodes_a_point > 1:
+            returns.plot(*dots[:2], ".", color=colour, alpha=0.25, markersize=3, markeredgewidth=0)
+            returns.plot(*means[:2], color=colour)
+            returns.set_title(f"the line is the mean of {means.episodes_a_point:,} episodes")
+        else:
+            returns.plot(*dots[:2], "o-", color=colour, markersize=3)
+        ends = np.unique(np.linspace(0, memory.finished - 1, MOST_DOTS).astype(int))
+        tallies = {"episodes": ends + 1, "failures": np.cumsum(failures(episodes))[ends]}
+        for index, (label, tally) in enumerate(tallies.items()):
+            x, y = [0, *episodes.steps[ends], memory.taken], [0, *tally, tally[-1]]
+            counts.step(x, y, where="post", label=label, **figures.look(index))
+        counts.legend()
+        counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        for axes, label in ((returns, "return"), (counts, "count")):
+            axes.set(xlabel="real steps", ylabel=label, xlim=(0, 1.02 * memory.taken))
+
+
+def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], remark: str) -> None:
+    rated = not np.isnan(maps.value).all()
+    caption = f"{'Value, policy' if rated else 'Policy'} and visits. {maps.remark} {remark}"
+    shape = maps.y.bins / maps.x.bins
+    height = (1.7 if rated else 2.4) * min(1.2, max(0.25, shape)) + 1.1
+    with report.figure("maps", caption.strip(), 2 + rated, 3, height) as panels:
+        *first, policy, visits = panels
+        for axes in first:
+            _add_scale(axes, _draw(axes, maps, maps.value, "value", cmap="viridis"))
+        _draw_policy(policy, maps, action_name)
+        scale = LogNorm(1, max(10, np.nanmax(maps.visits)))
+        shades = ListedColormap(colormaps["magma_r"](np.linspace(0.08, 1, 200)))
+        _add_scale(visits, _draw(visits, maps, maps.visits, "visits", cmap=shades, norm=scale))
+        panels[0].set_ylabel(maps.y.label)
+        for axes in panels[1:]:
+            axes.tick_params(labelleft=False)
+
+
+def _draw(axes: Axes, maps: Maps, layer: Floats, title: str, **colours: Any) -> Any:
+    extent = maps.x.low, maps.x.high, maps.y.low, maps.y.high
+    image = axes.imshow(
+        layer, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **colours
+    )
+    axes.set(title=title, xlabel=maps.x.label, facecolor="#f0f0f0")
+    axes.grid(False)
+    for axis, own in ((axes.xaxis, maps.x), (axes.yaxis, maps.y)):
+        whole = own.high - own.low == own.bins
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+    if maps.y.bins == 1:
+        axes.set_yticks([])
+    if maps.downward:
+        axes.invert_yaxis()
+    return image
+
+
+def _add_scale(axes: Axes, image: Any) -> None:
+    scale = axes.figure.colorbar(image, ax=axes, location="bottom", aspect=22, fraction=0.08)
+    scale.outline.set_visible(False)
+    scale.ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _draw_policy(axes: Axes, maps: Maps, action_name: Callable[[int], str]) -> None:
+    chosen = np.unique(maps.action[~np.isnan(maps.action)])
+    if len(chosen) > MOST_NAMED_ACTIONS:
+        _add_scale(axes, _draw(axes, maps, maps.action, "policy: the action", cmap="turbo"))
+        return
+    few = len(chosen) <= len(figures.COLOURS)
+    colours: Any = figures.COLOURS if few else colormaps["tab20"](range(len(chosen)))
+    ranks = np.where(np.isnan(maps.action), np.nan, chosen.searchsorted(maps.action))
+    palette = ListedColormap(colours[: len(chosen)])
+    _draw(axes, maps, ranks, "policy", cmap=palette, vmin=-0.5, vmax=len(chosen) - 0.5)
+    for action, colour in zip(chosen, colours, strict=False):
+        axes.plot([], [], "s", color=colour, label=figures.text(action_name(int(action)), 24))
