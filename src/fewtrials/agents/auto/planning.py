@@ -1,0 +1,120 @@
+"""Policies for a fitted numeric model: the best one, and one that goes somewhere new."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtrials.arrays import Floats
+from fewtrials.learners.rehearsed.grid import fits_grid, iterate_values
+from fewtrials.learners.rehearsed.rehearsal import LIFE, RETURN, VALUE, Aim
+from fewtrials.learners.rehearsed.rules import Policy, Rule
+from fewtrials.learners.rehearsed.search import HIDDEN, search
+from fewtrials.learners.rehearsed.stage import Stage
+from fewtrials.models.numeric.fitting import Model
+from fewtrials.models.numeric.kernels import basis
+from fewtrials.models.numeric.regression import DRAWS
+from fewtrials.models.numeric.world import singles
+
+LONGEST = 500  # steps of a rehearsed episode
+LOOK_AHEAD = 80  # steps of a rehearsed excursion
+LANDMARKS = 64
+CAUTION = 0.5
+STARTS = 512
+
+
+class Plan(NamedTuple):
+    policy: Policy
+    linear: Policy  # the best of each family that is searched, to start from next time
+    network: Policy
+    expected: float  # the rehearsed return of an episode
+    life: float  # and its length
+
+
+class Planner:
+    def __init__(
+        self, model: Model, horizon: int, discount: float | None, random: np.random.Generator
+    ) -> None:
+        self.model, self.horizon, self.random = model, horizon, random
+        self.steps = min(horizon, LONGEST)
+        # Of two ways to the same prize, the quicker leaves less room for the model's errors.
+        self.discount = 1 - 0.5 / self.steps if discount is None else float(discount)
+
+    def exploit(self, last: Plan, effort: float, thorough: bool) -> Plan:
+        """Let the families of policies compete on the rehearsed return."""
+        model, random = self.model, self.random
+        stage = Stage(model, self._cautious_aim(), self._starts(), self.steps)
+        generations = max(2, round(effort * (10 if thorough else 5)))
+        blocks = DRAWS if thorough else DRAWS // 2
+        linear = search(stage, 0, [self._carried(last.linear)], generations, blocks, random)
+        network, rules = self._carried(last.network), [linear]
+        axes = len(model.world.moving)
+        if fits_grid(model) and (thorough or axes < 4):
+            nodes = int(effort * (4000 if thorough else 1000) * axes)
+            rules.insert(0 if axes < 4 else 1, iterate_values(stage, nodes, margin=0.5))
+        if axes > 2:
+            network = search(stage, HIDDEN, [linear, network], generations, blocks, random)
+            rules.append(network)
+        best = self._best(stage, rules, 4 if thorough else 2)
+        results = Stage(model, stage.aim, model.starts, self.steps).play(best, random, 2)
+        life = float(results[LIFE].mean())
+        total = model.reward_unit * float(results[RETURN].mean()) + model.reward_base * life
+        stretch = self.horizon / self.steps if life > 0.9 * self.steps else 1.0
+        policies = (Policy(model.encoding, rule) for rule in (best, linear, network))
+        return Plan(*policies, total * stretch, life * stretch)
+
+    def explore(self, last: Policy, here: Floats | None, effort: float) -> Policy:
+        """A policy that gets far from all visited states, from here or from a fresh start."""
+        model = self.model
+        starts = model.starts if here is None else model.encoding.coordinates(here[None])
+        stage = Stage(model, self._curious_aim(), starts, min(self.steps, LOOK_AHEAD))
+        rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, self.random)]
+        if len(model.world.moving) <= 2:
+            rules.append(iterate_values(stage, int(effort * 2000), margin=2.0))
+        return Policy(model.encoding, self._best(stage, rules, 2))
+
+    def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
+        """A later rule must be clearly better, since it has more freedom to exploit errors."""
+        luck = self.random.integers(2**32)
+        values = [stage.play(r, np.random.default_rng(luck), blocks)[VALUE, 0] for r in rules]
+        best = 0
+        for place, value in enumerate(values):
+            gains = value - values[best]
+            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + 0.01 * abs(value.mean()):
+                best = place
+        return rules[best]
+
+    def _starts(self) -> Floats:
+        """Real starts, scattered since few are known, and some other states that were visited."""
+        model, random = self.model, self.random
+        starts = model.starts[random.integers(len(model.starts), size=STARTS)]
+        scatter = 0.25 / len(model.starts) ** 0.25 * np.minimum(model.visited.std(axis=0), 1.0)
+        scatter[: model.world.plain] *= model.world.unit[:, 0] == 0
+        starts += scatter * random.normal(size=starts.shape)
+        others = STARTS // (8 if model.can_end else 2)
+        starts[:others] = model.visited[random.integers(len(model.visited), size=others)]
+        return starts
+
+    def _cautious_aim(self) -> Aim:
+        model = self.model
+        plain = model.visited[:, : model.world.plain]
+        known = np.column_stack([plain.min(axis=0), plain.max(axis=0)])
+        known[~model.controlled[: len(known)]] = -1e9, 1e9
+        nothing = np.zeros(0, np.int64), singles(np.zeros((0, 0)))
+        return Aim(self.discount, 1.0, CAUTION, singles(known), *nothing)
+
+    def _curious_aim(self) -> Aim:
+        model = self.model
+        compared = np.flatnonzero(model.controlled[model.encoding.owners])
+        points = model.encoding.features(model.visited)[:, compared]
+        landmarks = points[basis(points, np.ones(len(points)), LANDMARKS, 0.05)[0]]
+        return Aim(0.98, 0.0, 0.0, singles(np.zeros((0, 2))), compared, singles(landmarks))
+
+    def _carried(self, policy: Policy) -> Rule:
+        """The same rule, as nearly as may be, in terms of the present features."""
+        new, old = (
+            np.pad(encoding.encode(self.model.samples), ((0, 0), (0, 1)), constant_values=1.0)
+            for encoding in (self.model.encoding, policy.encoding)
+        )
+        units = policy.rule.units[..., 0] @ np.linalg.lstsq(new, old, rcond=1e-3)[0].T
+        return policy.rule._replace(units=singles(units[..., None]))

@@ -1,0 +1,1 @@
+"""Policies that are found by rehearsing in a fitted numeric model."""

@@ -1,0 +1,1 @@
+"""A model of a task whose observations are numbers, fitted to stored steps."""
