@@ -97,7 +97,7 @@ def interquartile_mean(*tasks: ArrayLike, expand: bool = True) -> Estimate:
         )
         for first in range(0, RESAMPLES, rows)
     ]
-    freedom = len(scores) - 2 * (len(scores) // 4) - 1
+    freedom = len(scores) - len(samples)
     widened = ndtr(math.sqrt(fewest / (fewest - 1)) * stdtrit(freedom, TAIL))
     tail = float(widened) if expand else TAIL
     low, high = np.quantile(np.concatenate(draws), [tail, 1 - tail], method="nearest")

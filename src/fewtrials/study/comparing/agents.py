@@ -18,7 +18,6 @@ from fewtrials.study.comparing.sources import source
 from fewtrials.study.comparing.tasks import labelled
 
 MOST_VARIANTS = 2000
-CODE_OR_FILE = (*FUNCTIONS, "advice")
 
 
 class Variant(NamedTuple):
@@ -43,9 +42,14 @@ def kind_of(entry: Mapping[str, Any]) -> str:
 def keys_of(kind: str) -> list[str]:
     """What an agent of that kind takes, besides its kind."""
     agent = agent_class(kind)
-    keys = [*declared(RunSettings), *declared(agent.Settings), *CODE_OR_FILE]
-    unused = {"agent", "seed"} | ({"model"} if not agent.needs_model else set())
-    return [key for key in dict.fromkeys(keys) if key not in unused]
+    keys = [*declared(RunSettings), *declared(agent.Settings), *FUNCTIONS]
+    takes = {
+        "agent": False,
+        "seed": False,
+        "model": agent.needs_model,
+        "advice": agent.takes_advice,
+    }
+    return [key for key in keys if takes.get(key, True)]
 
 
 def contender_of(entry: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) -> Contender:
@@ -79,7 +83,7 @@ def _choices(kind: str, key: str, given: Any, folder: Path) -> list[tuple[Any, A
     if not values:
         raise FewtrialsError(f"The list for {key} is empty. Give it values, or leave it out.")
     require_few(len(values))
-    if key in CODE_OR_FILE:
+    if key in FUNCTIONS:
         return [(value, source(value, folder, is_file=key == "advice")) for value in values]
     parsed = dict.fromkeys(getattr(parse(cls, {key: value}), key) for value in values)
     return [(value, value) for value in parsed]

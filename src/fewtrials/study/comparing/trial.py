@@ -1,15 +1,17 @@
 """One run of a comparison: train, and score the policy at checkpoints in a second environment."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
+from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import failures
-from fewtrials.run.environments import Env, time_limit
-from fewtrials.run.evaluation import Evaluation
+from fewtrials.run.arena import Arena
+from fewtrials.run.drivers import LEAST_ROOM
+from fewtrials.run.environments import Env
 from fewtrials.run.run import Run
 from fewtrials.run.snapshots import plain_compiled
 from fewtrials.run.start import prepare
@@ -18,7 +20,8 @@ from fewtrials.study.comparing.sources import named
 from fewtrials.study.comparing.tasks import Maker
 
 USUAL_CHECKPOINTS = 20
-USUAL_SPACING = 20  # steps between checkpoints, at the least
+RESERVED = 4096  # steps
+USUAL_SPACING = 25  # steps between checkpoints, at the least
 USUAL_CAP = 1000  # early policies never end an episode, and are scored hundreds of times
 
 _reusable: dict[bytes, list[Env]] = {}  # holds the last compiled task
@@ -32,24 +35,28 @@ def checkpoints(schedule: Schedule) -> int:
 def trial(
     seed: int, maker: Maker, schedule: Schedule, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
-    with _environments(maker) as (env, arena):
+    count, steps, returns = checkpoints(schedule), [], []
+    sizes = [schedule.evaluation_episodes] * (count - 1) + [schedule.final_episodes]
+    with _environments(maker) as (env, second):
         run = prepare(env, seed=seed, **{key: named(value) for key, value in settings.items()})
-        cap = schedule.cap or (None if time_limit(arena) else USUAL_CAP)
-        count, steps, scores = checkpoints(schedule), [], list[Evaluation]()
-        for point in range(1, count + 1):
+        # Each seed has its own episodes, so that intervals include the luck of their draw.
+        arena = Arena(run.parts, second, seed, schedule.cap, USUAL_CAP, max(sizes))
+        room = min(schedule.steps or 0, RESERVED) + LEAST_ROOM
+        run.parts.memory.reserve(room, room)  # or it would grow at nearly every checkpoint
+        for point, episodes in enumerate(sizes, 1):
             _train_to(run, schedule, point, count)
-            episodes = schedule.evaluation_episodes if point < count else schedule.final_episodes
-            # Each seed has its own episodes, so that intervals include the luck of their draw.
-            scores.append(run.evaluate(episodes, env=arena, seed=seed, cap=cap))
+            returns.append(arena.play(episodes).sum() / episodes)
             steps.append(run.steps)
+    if not math.isfinite(sum(returns)):
+        raise FewtrialsError("A return in evaluation was NaN or infinite.")
     return {
-        "steps": np.array(steps),
-        "returns": np.array([score.mean_return for score in scores]),
+        "steps": steps,
+        "returns": returns,
         "episodes": run.episodes,
         "failures": failures(run.episode_log).sum(),
         "restores": run.parts.memory.restores,
-        "evaluation_steps": sum(score.steps for score in scores),
-        "capped": scores[-1].capped,
+        "evaluation_steps": run.parts.evaluation_steps,
+        "capped": arena.capped(),
     }
 
 
