@@ -1,7 +1,7 @@
 """Runs the loop a chunk at a time: compiled where task and agent allow, else as Python."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from fewtrials.run.recorder import LiveRecord
 from fewtrials.run.restorer import Restorer
 from fewtrials.run.snapshots import plain_compiled
 from fewtrials.tasks.simulation import Simulation
+
+Kept = TypeVar("Kept", SimulationSlots, Restorer)
 
 PYTHON_CHUNK = 1024
 COMPILED_CHUNK = 50_000  # short enough to answer Ctrl-C at once
@@ -52,21 +54,21 @@ def driver_for(
 ) -> Driver:
     first_seed = stream(parts.settings.seed, "episodes").below(SEEDS)
     simulation = simulation_of(env, parts, time_limit(env))
-    if simulation is not None and is_compiled(parts.agent.actor):
-        slots = _slots_in(env, parts, lambda: simulation_slots(simulation))
+    if simulation is not None and is_compiled(parts.agent.actor) and not parts.is_attended():
+        slots = _slots_in(env, parts, simulation_slots(simulation))
         return CompiledDriver(simulation, parts, first_seed, commit, slots)
-    restorer = _slots_in(env, parts, lambda: Restorer(parts.settings.seed, first_seed))
+    restorer = _slots_in(env, parts, Restorer(parts.settings.seed, first_seed))
     return PythonDriver(env, parts, first_seed, LiveRecord(parts.memory, clock, commit), restorer)
 
 
-def _slots_in(env: Env, parts: Parts, empty: Callable[[], Any]) -> Any:
+def _slots_in(env: Env, parts: Parts, empty: Kept) -> Kept | None:
     """Saved states last as long as their environment, however often it is lent to evaluation."""
     if not parts.settings.restore:
         return None
-    if parts.slots is None or parts.slots[0] is not env:
-        parts.slots = env, empty()
+    if parts.slots is None or parts.slots[0] is not env or type(parts.slots[1]) is not type(empty):
+        parts.slots = env, empty
         parts.agent.forget_slots()
-    return parts.slots[1]
+    return cast(Kept, parts.slots[1])
 
 
 class CompiledDriver:
@@ -140,6 +142,7 @@ class PythonDriver:
         record.paused = False
         actor, last = steered(parts, record, self.slots), parts.memory.taken + chunk
         take_steps(self.task, actor, record, self.first_seed, last, episodes, self.slots)
+        self.task.raise_refusal()
 
     def pause(self) -> None:
         self.record.paused = True

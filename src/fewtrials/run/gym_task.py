@@ -34,8 +34,10 @@ class GymTask:
         self.seeds: tuple[tuple[int, int], ...] = ()  # of this episode's noise: (from step, seed)
         self._guarded = guard.is_active()
         self._masked = True  # whether the loop's mask may hold a cleared flag
+        self._refusal: Exception | None = None
 
     def reset(self, seed: int, observation: Floats, mask: Flags) -> None:
+        self.raise_refusal()
         answer = self.env.reset(seed=seed)
         self.elapsed, self.seeds = 0, ((0, seed),)
         try:
@@ -63,10 +65,28 @@ class GymTask:
             if ended:
                 mask.fill(True)
             elif info or self._masked:
-                self._allow(seen, info, mask, last=cut)
+                cut = not self._may_go_on(seen, info, mask, cut) or cut
             return checked_reward(reward), ended, cut
         except FewtrialsError as error:
             raise FewtrialsError(f"At step {self.memory.taken + 1:,}: {error}") from None
+
+    def _may_go_on(self, seen: Any, info: Any, mask: Flags, last: bool) -> bool:
+        """The step itself was sound, so what is wrong with its mask waits until it is stored."""
+        try:
+            self._allow(seen, info, mask, last)
+        except FewtrialsError as error:
+            self._refusal = FewtrialsError(f"At step {self.memory.taken + 1:,}: {error}")
+        except Exception as error:  # from the user's forbid or fallback
+            self._refusal = error
+        else:
+            return True
+        mask.fill(True)
+        return False
+
+    def raise_refusal(self) -> None:
+        refusal, self._refusal = self._refusal, None
+        if refusal:
+            raise refusal
 
     def resume(self, elapsed: int, observation: Floats) -> None:
         """The environment has been put back to that step of an episode."""
