@@ -1,0 +1,143 @@
+"""Explores where what might be learned is worth more than the way there costs.
+
+Each action's cost is its regret under the present values, so with nothing left to learn the
+agent follows its best policy.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtrials.arrays import Flags, Floats, enlarged
+from fewtrials.exploration.greedy import any_at_least, best_value
+from fewtrials.jit import compiled
+from fewtrials.learners.sweeping import Agenda, Values, sweep
+from fewtrials.memory.steps import Step
+from fewtrials.models.graph.belief import END, enlarged_belief
+from fewtrials.randomness import Random
+
+# Entries of Curiosity.extremes.
+LOWEST, HIGHEST, TOP = range(3)  # rewards, and the best value of a state
+PRECISION = 0.1  # as a share of what a step's distance takes off
+
+
+class Temper(NamedTuple):
+    uses: float  # how often a discovery is expected to pay
+    confidence: float  # standard errors of optimism
+    novelty: float  # the doubt that a state adds by being unseen
+    new_start: float  # the doubt that another episode brings by where it may start
+    discount: float  # for each step on the way to a discovery
+
+
+@compiled
+class Curiosity(NamedTuple):
+    values: Values
+    worth: Floats  # of exploring from each node, beyond its value
+    promise: Floats  # of the best try in each node itself
+    favour: Floats  # by node and action: the log of how much more promising advice makes a try
+    scores: Floats  # of the actions in the node of the last backup
+    extremes: Floats
+    temper: Temper
+    agenda: Agenda
+    random: Random
+
+    def arrive(self, key: Floats, mask: Flags, starts: bool) -> int:
+        """The node of the present state."""
+        node = self.values.belief.enter(key, mask)
+        if starts:
+            self.values.belief.add(END, 0, node, 0.0)
+            self.agenda.push(END)
+        self.agenda.push(node)
+        return node
+
+    def learn(self, key: Floats, step: Step) -> None:
+        belief, target = self.values.belief, END
+        node = belief.states.find(key) + 1
+        if not step.terminated:
+            target = self.arrive(step.next_observation, step.next_mask, False)
+        belief.add(node, step.action, target, step.reward)
+        self.extremes[LOWEST] = min(self.extremes[LOWEST], step.reward)
+        self.extremes[HIGHEST] = max(self.extremes[HIGHEST], step.reward)
+        self.agenda.push(node)
+
+    def choose(self, node: int) -> int:
+        """The best action to explore with. The node's own backup never waits for its turn."""
+        if self.back_up(node):
+            self.agenda.push_sources(self.values.belief, node)
+        allowed = self.values.belief.nodes.allowed[node]
+        return any_at_least(best_value(self.scores, allowed), self.scores, allowed, self.random)
+
+    def back_up(self, node: int) -> bool:
+        values, nodes, temper = self.values, self.values.belief.nodes, self.temper
+        changed = values.back_up(node)
+        value, extremes = values.value[node], self.extremes
+        span = extremes[HIGHEST] - extremes[LOWEST]
+        span = span if span > 0 else abs(extremes[LOWEST]) + (extremes[LOWEST] == 0)
+        # A surprise might make this state better than the best that is known.
+        prize = temper.uses * (max(0.0, extremes[TOP] - value) + span) * (not nodes.remote[node])
+        best = promise = 0.0
+        for action in range(len(self.scores)):
+            find = bonus = regret = 0.0
+            if node == END:
+                if action > 0:
+                    break
+                find = temper.uses * span * temper.new_start
+            elif nodes.allowed[node, action]:
+                doubt = values.belief.doubt(node, action) + temper.novelty * (not nodes.seen[node])
+                find = prize * doubt * math.exp(self.favour[node, action])
+                bonus = temper.confidence * math.sqrt(values.error[action])
+                if nodes.first_out[node, action]:
+                    regret = max(0.0, value - values.ahead[action])
+                    regret = regret if regret > 2 * values.tolerance else 0.0
+            else:
+                continue
+            # A find is made once, so no loop may gather more than one of it.
+            here = find + bonus - regret
+            onward = self.going_on(node, action, here - temper.discount * find)
+            self.scores[action] = max(here, onward)
+            best, promise = max(best, self.scores[action]), max(promise, here)
+        self.promise[node] = promise
+        if abs(best - self.worth[node]) <= PRECISION * (1 - temper.discount) * best:
+            return changed
+        self.worth[node] = best
+        return True
+
+    def going_on(self, node: int, action: int, pay: float) -> float:
+        """The worth of taking the action until it leads elsewhere, and exploring from there."""
+        edges, discount = self.values.belief.edges, self.temper.discount
+        total = onward = stay = 0.0
+        edge = self.values.belief.nodes.first_out[node, action]
+        while edge:
+            weight, target = edges.weight[edge], edges.target[edge]
+            total += weight
+            if target == node:
+                stay += weight
+            else:
+                onward += weight * self.worth[target]
+            edge = edges.next_out[edge]
+        if total == 0:
+            return pay
+        return (pay * total + discount * onward) / (total - discount * stay)
+
+    def think(self, work: int) -> int:
+        return sweep(self, self.values.belief, self.agenda, work)
+
+
+def with_room(curiosity: Curiosity, more: int) -> Curiosity:
+    """A copy with room for that many more nodes and edges."""
+    values, agenda = curiosity.values, curiosity.agenda
+    belief = enlarged_belief(values.belief, more)
+    known, rows = int(belief.states.size[0]) + 1, len(belief.nodes.seen)
+
+    def longer(array: Floats) -> Floats:
+        return enlarged(array[:known], rows)
+
+    value = np.append(values.value[:known], np.full(more, values.stuck - values.loss))
+    return curiosity._replace(
+        values=values._replace(belief=belief, value=value),
+        worth=longer(curiosity.worth),
+        promise=longer(curiosity.promise),
+        favour=longer(curiosity.favour),
+        agenda=agenda._replace(after=enlarged(agenda.after[:known], rows)),
+    )

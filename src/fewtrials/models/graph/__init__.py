@@ -1,0 +1,1 @@
+"""A fitted task whose states repeat exactly: a graph, with rules for what is untried."""

@@ -1,0 +1,182 @@
+"""Turns counts into a belief: real edges, with predicted ones beside them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtrials.arrays import Flags, Floats, Integers
+from fewtrials.jit import routine
+from fewtrials.memory.tally import Counts
+from fewtrials.models.graph.belief import END, Belief, Links, blank_belief, link_all
+from fewtrials.models.graph.outcomes import FORBIDDEN, KINDS, SHARED, predict_outcomes
+from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
+from fewtrials.models.graph.views import views
+from fewtrials.spaces.layout import Layout
+from fewtrials.values.index import StateIndex, add_all, state_index, with_room
+
+# Every state of a space is predicted if it has this few, or this many times those that were seen.
+SMALL_SPACE = 1024
+SPACE_PER_SEEN = 8
+LEAST_SHARE = 0.01  # of a pair's weight, for a predicted edge to be kept
+ODD_CHANCE = 1e-6  # of any one outcome that no rule foresaw
+FLUKES = 0.1  # pairs that are expected to seem certain without being so
+
+
+class Predicted(NamedTuple):
+    """Edges between states."""
+
+    source: Integers
+    action: Integers
+    target: Integers
+    ends: Flags
+    chance: Floats
+    group: Integers  # its leaf and kind
+
+
+def fit_belief(counts: Counts, layout: Layout, rules: bool = True) -> tuple[Belief, Links]:
+    """There must be at least one step. Without `rules`, nothing is shared between states."""
+    fit = _Fit(counts, layout, rules)
+    predicted = fit.predict()
+    links = fit.links(predicted)
+    pairs = np.count_nonzero(fit.tries)
+    belief = blank_belief(fit.states, fit.actions, len(links.source), FLUKES / pairs)
+    link_all(belief, links)
+    fit.describe(belief, predicted)
+    return belief, links
+
+
+class _Fit:
+    def __init__(self, counts: Counts, layout: Layout, rules: bool) -> None:
+        self.counts, self.layout, self.actions = counts, layout, counts.allowed.shape[1]
+        self.seen = len(counts.keys)
+        known = np.vstack([counts.keys, _whole_space(layout, self.seen)]) if rules else counts.keys
+        self.states = with_room(state_index(layout.width), len(known))
+        add_all(self.states, known)
+        self.keys = keys = self.states.keys[: self.states.size[0]]
+        self.final = self._padded(counts.final, len(keys))
+        self.outcomes = outcomes = predict_outcomes(
+            counts, views(keys, counts, layout), KINDS if rules else SHARED
+        )
+        self.allowed = outcomes.chance[outcomes.leaf, FORBIDDEN] < 0.5
+        self.allowed[: self.seen] = counts.allowed
+        self.allowed[self.final] = False
+        self.tries = self._by_pair(counts.visits)
+
+        leaf = outcomes.leaf[counts.source, counts.action]
+        chance = np.where(outcomes.kind < SHARED, ODD_CHANCE, outcomes.chance[leaf, outcomes.kind])
+        tried, untried = rule_strength(counts, chance)
+        self.strength = np.full(self.tries.shape, untried)
+        self.strength[counts.source, counts.action] = tried
+        self.group = leaf * KINDS + outcomes.kind
+        self.rewards = pooled_rewards(
+            counts, self._reward_group(self.group, counts.target), outcomes.chance.size + self.seen
+        )
+
+    def predict(self) -> Predicted:
+        outcomes, layout = self.outcomes, self.layout
+        trust = self.allowed * self.strength / (self.strength + self.tries)
+        source, action = np.nonzero(trust >= LEAST_SHARE)
+        leaf = outcomes.leaf[source, action]
+        likely = outcomes.chance[leaf, SHARED:] * trust[source, action, None] >= LEAST_SHARE
+        row, kind = np.nonzero(likely)
+        source, action, leaf, kind = source[row], action[row], leaf[row], kind + SHARED
+        keys = self.keys[source] + outcomes.change[action, kind]
+        target = find_all(self.states, keys)
+        # Sums of fractions are inexact, so they lead only to states that were seen.
+        inside = ((layout.low <= keys) & (keys <= layout.high)).all(axis=1) & layout.discrete
+        new = inside & (target < 0)
+        self.states = with_room(self.states, int(new.sum()))
+        target[new] = add_all(self.states, keys[new])
+        self.final = self._padded(self.final, int(self.states.size[0]))
+        ends = outcomes.ends[action, kind] | self.final[target]
+        columns = source, action, target, ends, outcomes.chance[leaf, kind], leaf * KINDS + kind
+        return Predicted(*(column[target >= 0] for column in columns))
+
+    def links(self, predicted: Predicted) -> Links:
+        counts, rewards = self.counts, self.rewards
+        # A pair whose reward is unusual keeps that offset for outcomes that it has not had yet.
+        offset = (rewards.mean - rewards.usual[self.group]) * ~self.final[counts.target]
+        offset = self._by_pair(counts.visits * offset) / self.tries.clip(1)
+        guess = rewards.usual[self._reward_group(predicted.group, predicted.target)]
+        guess += offset[predicted.source, predicted.action] * ~self.final[predicted.target]
+        weight = predicted.chance * self.strength[predicted.source, predicted.action]
+
+        real = counts.source, counts.action, counts.target, counts.ends, counts.visits, rewards.mean
+        source, action, target, ends, weight, reward = map(
+            np.concatenate, zip(real, (*predicted[:4], weight, guess), strict=True)
+        )
+        name = ((source * self.actions + action) * len(self.final) + target) * 2 + ends
+        _, first, edge = np.unique(name, return_index=True, return_inverse=True)
+        starts = np.flatnonzero(counts.starts)
+        none = np.zeros(len(starts), np.int64)
+        return Links(
+            np.append(none + END, source[first] + 1),
+            np.append(none, action[first]),
+            np.append(starts + 1, np.where(ends, END, target + 1)[first]),
+            np.append(counts.starts[starts], np.bincount(edge, weight)),
+            np.append(none, reward[first]),
+        )
+
+    def describe(self, belief: Belief, predicted: Predicted) -> None:
+        counts, nodes, fitted = self.counts, belief.nodes, slice(1, len(self.keys) + 1)
+        nodes.allowed[1:], nodes.doubt[1:] = True, 1.0
+        nodes.allowed[fitted], nodes.tries[fitted] = self.allowed, self.tries
+        nodes.strength[fitted], nodes.doubt[fitted] = self.strength, self._doubt(predicted)
+        variance = self._by_pair(counts.visits**2 * self.rewards.variance)
+        nodes.noise[fitted] = variance / self.tries.clip(1) ** 2 * (self.tries + 1)
+        nodes.seen[1 : self.seen + 1] = True
+        nodes.hazard[self.seen + 1 :] = self._hazard(predicted)[self.seen :]
+
+    def _doubt(self, predicted: Predicted) -> Floats:
+        """The chance that the rules foresee the wrong state or reward."""
+        outcomes = self.outcomes
+        shared = outcomes.chance[:, SHARED:]
+        oddness = self.rewards.oddness[: outcomes.chance.size].reshape(-1, KINDS)[:, SHARED:]
+        doubt = (1 - (shared * (1 - oddness)).sum(axis=1))[outcomes.leaf] + outcomes.exception
+        # Where outcomes are certain, a rule that names several has all but one of them wrong.
+        mixed = (shared.sum(axis=1) ** 2 - (shared**2).sum(axis=1))[outcomes.leaf]
+        possible = np.bincount(
+            predicted.source * self.actions + predicted.action, predicted.chance, doubt.size
+        )
+        impossible = shared.sum(axis=1)[outcomes.leaf] - possible.reshape(doubt.shape)
+        doubt += (self.tries == 0) * (mixed / (1 + self.strength) ** 2 + impossible)
+        return np.asarray(doubt.clip(0, 1))
+
+    def _hazard(self, predicted: Predicted) -> Floats:
+        """For each state: how often the outcomes that lead there found an ending elsewhere."""
+        size, states = self.outcomes.chance.size, len(self.final)
+        endings = np.bincount(self.group, self.final[self.counts.target], size)
+        rate = endings / (np.bincount(self.group, minlength=size) + 1)
+        ways = np.bincount(predicted.target, predicted.chance, states).clip(LEAST_SHARE)
+        return (
+            np.bincount(predicted.target, predicted.chance * rate[predicted.group], states) / ways
+        )
+
+    def _reward_group(self, group: Integers, target: Integers) -> Integers:
+        """The reward for entering a final state belongs to that state."""
+        return np.where(self.final[target], self.outcomes.chance.size + target, group)
+
+    def _by_pair(self, values: Floats) -> Floats:
+        sums = np.bincount(self.counts.pair, values, len(self.keys) * self.actions)
+        return sums.reshape(-1, self.actions)
+
+    @staticmethod
+    def _padded(flags: Flags, size: int) -> Flags:
+        return np.append(flags, np.zeros(size - len(flags), np.bool_))
+
+
+def _whole_space(layout: Layout, seen: int) -> Floats:
+    sizes = (layout.high - layout.low + 1).tolist()
+    if not layout.discrete or math.prod(sizes) > max(SMALL_SPACE, SPACE_PER_SEEN * seen):
+        return np.zeros((0, layout.width))
+    steps = np.cumprod([1, *sizes])
+    return np.asarray(np.arange(steps[-1])[:, None] // steps[:-1] % sizes + layout.low)
+
+
+@routine
+def find_all(states: StateIndex, keys: Floats) -> Integers:
+    numbers = np.empty(len(keys), np.int64)
+    for row in range(len(keys)):
+        numbers[row] = states.find(keys[row])
+    return numbers

@@ -1,0 +1,69 @@
+"""Predicts what actions do from what they did in other states."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtrials.arrays import Flags, Floats, Integers
+from fewtrials.memory.tally import Counts, numbered
+from fewtrials.models.graph.pooling import randomness
+from fewtrials.models.graph.rules import Examples, fit_rules
+
+# Kinds of outcome. The others are changes of the observation that several states share.
+ODD = 0  # an outcome that only one state had
+FORBIDDEN = 1  # the mask does not allow the action
+SHARED = 2
+KINDS = 14
+UNSEEN_WEIGHT = 0.5  # of outcomes that a leaf has not had yet
+
+
+class Outcomes(NamedTuple):
+    kind: Integers  # of each edge
+    change: Floats  # of the observation, by action and kind
+    ends: Flags  # wherever it leads, by action and kind
+    leaf: Integers  # by state and action; leaves are numbered across all actions
+    exception: Floats  # by state and action
+    chance: Floats  # by leaf and kind; what a row lacks of 1 is the chance of a new kind
+
+
+def predict_outcomes(counts: Counts, views: Integers, most_kinds: int = KINDS) -> Outcomes:
+    """`views` covers the counted states, followed by any others that are to be predicted."""
+    kind, change, ends = _kinds(counts, most_kinds)
+    # Repeats of a pair say more about other pairs only as far as outcomes are random.
+    tries, shared = (
+        np.bincount(counts.pair, counts.visits)[counts.pair],
+        10 * randomness(counts) ** 2,
+    )
+    weight = counts.visits * (1 + shared) / (tries + shared)
+    goes_on, fitted = ~counts.final, []
+    for action, allowed in enumerate(counts.allowed.T):
+        rows, masked = counts.action == action, np.flatnonzero(goes_on & ~allowed)
+        examples = Examples(
+            np.append(counts.source[rows], masked),
+            np.append(kind[rows], np.full(len(masked), FORBIDDEN)),
+            np.append(weight[rows], np.ones(len(masked))),
+        )
+        fitted.append(fit_rules(views, examples, KINDS))
+    sizes = np.array([len(rules.table) for rules in fitted])
+    leaf = np.column_stack([rules.leaf for rules in fitted]) + np.cumsum(sizes) - sizes
+    table = np.vstack([rules.table for rules in fitted])
+    chance = table / (table.sum(axis=1, keepdims=True) + UNSEEN_WEIGHT)
+    exception = np.column_stack([rules.exception for rules in fitted])
+    return Outcomes(kind, change, ends, leaf, exception, chance)
+
+
+def _kinds(counts: Counts, most_kinds: int) -> tuple[Integers, Floats, Flags]:
+    actions, width = counts.allowed.shape[1], counts.keys.shape[1]
+    # An ending that the state entered accounts for is no property of the action.
+    ending = counts.ends & ~counts.final[counts.target]
+    moved = counts.keys[counts.target] - counts.keys[counts.source]
+    outcome, rows = numbered(counts.action, ending, moved)
+    action, support = rows[:, 0].astype(np.int64), np.bincount(outcome)
+    order = np.lexsort((-support, action))
+    kind = np.empty(len(rows), np.int64)
+    kind[order] = SHARED + np.arange(len(rows)) - np.searchsorted(action[order], action[order])
+    shared = (support > 1) & (kind < most_kinds)
+    change, ends = np.zeros((actions, KINDS, width)), np.zeros((actions, KINDS), np.bool_)
+    change[action[shared], kind[shared]] = rows[shared, 2:]
+    ends[action[shared], kind[shared]] = rows[shared, 1]
+    return np.where(shared, kind, ODD)[outcome], change, ends
