@@ -4,7 +4,7 @@ import dataclasses
 import io
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -107,9 +107,7 @@ def revision_of(path: Path) -> str | None:
 
 def recall(path: Path, given: Mapping[str, Any], spare_model: Any = None) -> tuple[Parts, str]:
     """The run in a file, with its open episode still open, and the file's revision."""
-    kinds: dict[str, list[Entry]] = {}
-    for entry in read(path):
-        kinds.setdefault(entry.kind, []).append(entry)
+    kinds = _by_kind(read(path))
     try:
         parts = _built(kinds, dict(given), spare_model)
         progress = json.loads(kinds["progress"][0].data)
@@ -124,6 +122,31 @@ def recall(path: Path, given: Mapping[str, Any], spare_model: Any = None) -> tup
     if seen < parts.memory.stored:
         parts.agent.absorb(seen)
     return parts, progress["revision"]
+
+
+def retaught(parts: Parts, settings: Mapping[str, Any]) -> Parts:
+    """A copy of the steps and presses, for an agent that has yet to learn from them."""
+    if not parts.memory.presses:
+        raise FewtrialsError("This run has no presses to learn from.")
+    if settings.get("history", parts.settings.history) != parts.settings.history:
+        raise FewtrialsError(f"The steps were stored with history={parts.settings.history}.")
+    kept = {"agent": "tamer", "seed": parts.settings.seed, "history": parts.settings.history}
+    copy = Parts(parts.sensor.space, parts.actions.space, kept | dict(settings))
+    copy.recipe = parts.recipe
+    copy.guard.missing = [name for name in parts.guard.given() if settings.get(name) is None]
+    kinds = _by_kind(news(parts, Written(), ""))
+    _fill_memory(copy, kinds, json.loads(kinds["progress"][0].data))
+    copy.teaching.catch_up()
+    copy.agent.absorb(0)
+    copy.cut_episode()
+    return copy
+
+
+def _by_kind(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    kinds: dict[str, list[Entry]] = {}
+    for entry in entries:
+        kinds.setdefault(entry.kind, []).append(entry)
+    return kinds
 
 
 def _built(kinds: Mapping[str, list[Entry]], given: dict[str, Any], spare_model: Any) -> Parts:

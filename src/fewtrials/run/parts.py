@@ -36,7 +36,7 @@ class Parts:
         functions = {
             name: settings.pop(name, None) for name in ("forbid", "fallback", "controller")
         }
-        model, advice = settings.pop("model", None), settings.pop("advice", None)
+        model, advice, teacher = (settings.pop(key, None) for key in ("model", "advice", "teacher"))
         self.settings, self.agent_settings = parse_settings(settings)
         self.actions = Actions(action_space)
         self.grids: Grids = {}
@@ -50,8 +50,9 @@ class Parts:
         self.evaluation_steps = 0
         self.aim: list[int | None] = [0, 0]  # the steps and episodes that `train` set out for
         self.settled = -1  # the real steps that the policy was last brought up to date with
-        self.advice = self._blank_advice(given=advice is not None)
-        self.teaching = Teaching(self, None if advice is None else take_advice(advice, self))
+        self.advice = self._blank_advice(given=advice is not None or teacher is not None)
+        refiner = None if advice is None else take_advice(advice, self)
+        self.teaching = Teaching(self, refiner, teacher)
         self.context = Context(
             layout=self.sensor.layout,
             actions=self.actions.count,

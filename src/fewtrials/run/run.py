@@ -12,7 +12,7 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
 from fewtrials.run.drivers import CompiledDriver, Driver, driver_for
-from fewtrials.run.entries import revision_of
+from fewtrials.run.entries import retaught, revision_of
 from fewtrials.run.environments import Env, EnvLike, Recipe, make
 from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
 from fewtrials.run.feedback import Teachable
@@ -57,7 +57,7 @@ class Run(Teachable):
         self.parts = parts
         self.journal: Journal | None = None
         self.env: Env | None = None
-        self.clock = clocks.time
+        self.clock = parts.teaching.watcher.clock if parts.teaching.watcher else clocks.time
         self._remakes = False  # whether the recipe may be used for a second environment
         self._policy = Policy(parts)
         self._mode: Driver | Rig | None = None  # what holds the open episode
@@ -199,6 +199,15 @@ class Run(Teachable):
         """Let the agent think now, on a rig whose episodes are long or never end."""
         self.parts.agent.think()
         self.parts.settle()
+
+    def refit(
+        self, *, out: StrPath | None = None, overwrite: bool = False, **settings: Any
+    ) -> Self:
+        """A new run of `tamer`, whose Ĥ is learned from this run's presses with other settings."""
+        with self.parts.teaching.lock:
+            run = self.of(retaught(self.parts, settings))
+        run.write_to(out, overwrite)
+        return run
 
     def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> None:
         """Write the run as it is now. It replaces only its own earlier copy, unless asked."""

@@ -14,7 +14,14 @@ from fewtrials.run.parts import Parts
 from fewtrials.run.run import Run
 from fewtrials.run.training import Progress
 
-FUNCTIONS = ("forbid", "fallback", "controller", "model", "advice")  # what a run file cannot hold
+FUNCTIONS = (
+    "forbid",
+    "fallback",
+    "controller",
+    "model",
+    "advice",
+    "teacher",
+)  # what a run file cannot hold
 
 
 def prepare(

@@ -3,10 +3,12 @@
 import numbers
 import threading
 import warnings
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fewtrials.advice.judge import Refiner
+from fewtrials.advice.teacher import SimulatedTeacher, Watcher
 from fewtrials.arrays import Flags, Floats
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.presses import Press, Showing
@@ -14,7 +16,6 @@ from fewtrials.memory.steps import Step
 from fewtrials.settings import finite
 
 if TYPE_CHECKING:
-    from fewtrials.run.advising import Refiner
     from fewtrials.run.parts import Parts
 
 ADVISED_AGENTS = "'auto', 'tamer', 'sarsa' and 'q-learning'"
@@ -23,21 +24,17 @@ LONGEST_NAME = 1000
 MOST_SHOWN = 10_000
 
 
-class Watcher(Protocol):
-    """A simulated teacher."""
-
-    def before_step(self) -> None: ...
-
-    def after_step(self) -> None: ...
-
-
 class Teaching:
     """It is also the actor that Python calls while somebody attends to each step."""
 
-    def __init__(self, parts: "Parts", refiner: "Refiner | None") -> None:
+    def __init__(self, parts: "Parts", refiner: Refiner | None, teacher: Any) -> None:
         self.parts, self.advice, self.lesson = parts, parts.advice, parts.advice.lesson
         self.refiner = refiner
         self.watcher: Watcher | None = None
+        if isinstance(teacher, SimulatedTeacher):
+            self.watcher = Watcher(teacher, self.advice, parts.sensor, parts.actions)
+        elif teacher is not None:
+            raise FewtrialsError(f"teacher must be a SimulatedTeacher, not {teacher!r:.200}.")
         self.lock = threading.RLock()  # a button's press may come from another thread
         self._heeded = self.advice.revision
         self._numbers: dict[str, int] = {}  # of the presses, by key

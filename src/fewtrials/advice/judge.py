@@ -1,0 +1,88 @@
+"""Advice that comes as a Python function of observation and action."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fewtrials.advice.advice import MEASURED, Advice, Given
+from fewtrials.advice.distil import distilled, every_state, match, some_states
+from fewtrials.arrays import Floats
+from fewtrials.engine.bound import VECTOR
+from fewtrials.errors import FewtrialsError
+from fewtrials.jit import bind
+from fewtrials.spaces.actions import Actions
+from fewtrials.spaces.sensor import Sensor
+from fewtrials.values.catalogue import kind_of_values
+from fewtrials.values.linear import Linear
+
+
+class Judge:
+    """A user's function of observation and action, asked about our vectors."""
+
+    def __init__(self, judge: Callable[[Any, Any], Any], sensor: Sensor, actions: Actions) -> None:
+        self.judge, self.sensor, self.actions = judge, sensor, actions
+
+    def __call__(self, vector: Floats) -> Floats:
+        observation = self.sensor.decode(vector)
+        return np.array([self._one(observation, index) for index in range(self.actions.count)])
+
+    def _one(self, observation: Any, index: int) -> float:
+        answer = self.judge(observation, action := self.actions.decode(index))
+        try:
+            number = float(np.asarray(answer).item())
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise FewtrialsError(
+                f"Advice must be a finite number, but for the action {action!r} at "
+                f"{observation!r:.200} it is {answer!r:.200}."
+            )
+        return number
+
+
+class Refiner:
+    """Asks a function about each state that is reached, since its copy is only close."""
+
+    def __init__(self, judge: Judge, advice: Advice) -> None:
+        self.judge, self.advice = judge, advice
+        self._last = b""
+        self._bound: tuple[object, Callable[[Floats, Floats], None]] | None = None
+
+    def visit(self, vector: Floats) -> None:
+        advice = self.advice
+        if vector.tobytes() == self._last or len(advice.labels()[0]):  # presses take over
+            return
+        self._last, targets = vector.tobytes(), self.judge(vector)
+        advice.make_room(1)
+        values = advice.opinion.values
+        if not isinstance(values, Linear):
+            distilled(values, vector[None], targets[None], exact=False)
+        else:
+            if self._bound is None or self._bound[0] is not values:
+                self._bound = values, bind(match, values, later=(VECTOR, VECTOR))
+            self._bound[1](vector, targets)
+        assert advice.given is not None
+        if len(advice.given.examples) < MEASURED:
+            examples = np.vstack([advice.given.examples, vector])
+            advice.given = advice.given._replace(examples=examples)
+            advice.measure(MEASURED)
+        advice.revision += 1
+
+
+def copy_function(judge: Judge, advice: Advice) -> Refiner | None:
+    """Give the advice a copy of the function. If that is not exact, refine it on the way."""
+    layout = advice.layout
+    listed = every_state(layout, advice.actions)
+    states = some_states(layout, advice.actions) if listed is None else listed
+    targets, known = np.zeros((len(states), advice.actions)), np.ones(len(states), np.bool_)
+    for row, state in enumerate(states):
+        try:
+            targets[row] = judge(state)
+        except Exception:  # a made-up state may be one that never occurs; a real one raises
+            known[row] = False
+    table = layout.discrete and kind_of_values(layout, advice.value_settings) == "table"
+    values = distilled(advice.blank_values(), states[known], targets[known], exact=table)
+    advice.give(Given(advice.value_settings, values, states[known]))
+    return None if table and listed is not None and known.all() else Refiner(judge, advice)
