@@ -50,5 +50,9 @@ def read_model(path: Path, layout: Layout, actions: int) -> Given:
     return Given(FEATURES, values, some_states(valley, ACTIONS))
 
 
+def write_model(path: Path, values: Linear) -> None:
+    path.write_text(json.dumps(values.weights().T.ravel().tolist()))
+
+
 def _no_model(path: Path, cause: object) -> FewtrialsError:
     return FewtrialsError(f"{path} is neither a run file nor a model in Knox's format: {cause}.")

@@ -32,10 +32,10 @@ def take_advice(source: Any, parts: "Parts") -> Refiner | None:
         advice.give(source.given(advice))
         if source.again is not None:
             return Refiner(_judge(source.again, parts), advice)
-    elif hasattr(source, "parts"):
-        advice.give(_taught(source.parts, parts, "The run"))
     elif isinstance(source, PathLike) or (isinstance(source, str) and not _names_code(source)):
         advice.give(_read(Path(source).expanduser(), parts))
+    elif isinstance(getattr(source, "parts", None), type(parts)):
+        advice.give(_taught(source.parts, parts, "The run"))
     elif isinstance(source, str) or callable(source):
         return copy_function(_judge(source, parts), advice)
     else:

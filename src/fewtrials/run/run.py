@@ -18,6 +18,7 @@ from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
 from fewtrials.run.feedback import Teachable
 from fewtrials.run.journal import Journal, StrPath, full_path
 from fewtrials.run.matching import check_spaces
+from fewtrials.run.notebook import notebook_view
 from fewtrials.run.options import parse_budget
 from fewtrials.run.parts import Parts
 from fewtrials.run.policy import Policy
@@ -249,6 +250,9 @@ class Run(Teachable):
 
     def __repr__(self) -> str:
         return f"<Run of {self.parts.settings.agent!r}: {self.steps:,} steps>"
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self.parts)
 
     def _is_in_step(self) -> bool:
         return isinstance(self._mode, Rig) and self._mode.pending is not None

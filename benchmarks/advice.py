@@ -1,0 +1,198 @@
+"""What advice is worth to the default agent.
+
+python benchmarks/advice.py human --model H1-100.model   # against the eight techniques
+python benchmarks/advice.py teacher [Acrobot Taxi]       # regret with a simulated teacher
+python benchmarks/advice.py wrong [MountainCar Acrobot Taxi]   # negated and random advice
+python benchmarks/advice.py lesson                       # how quickly `tamer` learns
+"""
+
+import argparse
+import functools
+import math
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import fewtrials as ft
+from fewtrials.learners.planning import back_up
+from fewtrials.run.start import prepare
+from fewtrials.study import statistics
+from fewtrials.study.experiments.tamer_rl import setup
+from fewtrials.study.reporting.report import Report
+from fewtrials.study.running.cases import Case
+from fewtrials.study.running.runner import Runner
+
+CHECK_EVERY = 1.2  # times the steps so far
+
+
+@functools.cache
+def taxi_values() -> np.ndarray:
+    rules = ft.tabulate("Taxi-v4").dynamics
+    return back_up(rules, ft.value_iteration(rules).values, 1.0)
+
+
+def taxi(observation: int, action: int) -> float:
+    values = taxi_values()[observation]
+    return 1.0 if values[action] >= values.max() - 1e-6 else -1.0
+
+
+def swing(entry: int, observation: np.ndarray, action: int) -> float:
+    """Push the way that something is moving."""
+    return 1.0 if action == (2 if observation[entry] > 0 else 0) else -1.0
+
+
+class Task(NamedTuple):
+    name: str
+    judge: Callable[[Any, int], float]
+    solved: float  # the return that regret is counted from
+    episodes: int  # that regret is counted over
+    mark: float
+    tests: int
+    budget: int
+
+
+TASKS = {
+    "MountainCar": Task("MountainCar-v0", functools.partial(swing, 1), -110, 10, -110, 50, 600),
+    "Acrobot": Task("Acrobot-v1", functools.partial(swing, 5), -100, 10, -100, 30, 1_000),
+    "Taxi": Task("Taxi-v4", taxi, 7.93, 150, 7.5, 500, 3_300),
+}
+
+
+def early(seed: int, model: Path) -> dict[str, float]:
+    run = ft.train(setup.TASK, episodes=10, seed=seed, advice=model)
+    after_ten = run.evaluate(200, seed=seed).mean_return
+    return {"first 20": run.train(episodes=10).episode_log.total.mean(), "final": after_ten}
+
+
+def human(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    (auto,) = runner.run([Case({}, early, {"model": options.model})], seeds)
+    rows = [("auto; final: after 10 episodes", auto["first 20"], auto["final"])]
+    if not options.only_advised:
+        cases = [
+            Case({"agent": f"{technique}, {start}"}, setup.measure, setup.SARSA | chosen)
+            for start, weights in setup.WEIGHTS.items()
+            for technique, weight in weights.items()
+            for chosen in [
+                {"technique": technique, "weight": weight, "initial_value": setup.STARTS[start]}
+                | {"advice": options.model, "episodes": setup.EPISODES}
+            ]
+        ]
+        for found in runner.run(cases, seeds):
+            first = found["returns"][:, :20].mean(axis=1)
+            rows.append((found.labels["agent"], first, found["final"]))
+    table = [
+        {"agent": name, "first 20": statistics.mean(first), "final": statistics.mean(final)}
+        for name, first, final in rows
+    ]
+    report.table("human", "Mean return.", table)
+
+
+def regret(seed: int, task: str, agent: str, step_seconds: float | None) -> dict[str, float]:
+    chosen = TASKS[task]
+    teacher = step_seconds and ft.SimulatedTeacher(chosen.judge, step_seconds=step_seconds)
+    run = ft.train(chosen.name, episodes=chosen.episodes, seed=seed, agent=agent, teacher=teacher)
+    return {"regret": (chosen.solved - run.episode_log.total).sum(), "steps": run.steps}
+
+
+def teacher(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    paces = [options.step_seconds] + [None] * (not options.only_advised)
+    cases = [
+        Case(
+            {"task": task, "teacher": "simulated" if pace else "none"},
+            regret,
+            {"task": task, "agent": options.agent, "step_seconds": pace},
+        )
+        for task in options.tasks or ("Acrobot", "Taxi")
+        for pace in paces
+    ]
+    rows = [
+        {**found.labels, **{name: statistics.median(found[name]) for name in ("regret", "steps")}}
+        for found in runner.run(cases, seeds)
+    ]
+    report.table("teacher", "Median return lost against a solved policy.", rows)
+
+
+def wrong_advice(kind: str, task: Task, seed: int) -> Callable[[Any, int], float] | None:
+    def negated(observation: Any, action: int) -> float:
+        return -task.judge(observation, action)
+
+    def random(observation: Any, action: int) -> float:
+        place = np.append(np.round(observation, 2), (action, seed))
+        return zlib.crc32(place.tobytes()) / 2**31 - 1
+
+    return {"none": None, "right": task.judge, "negated": negated, "random": random}[kind]
+
+
+def steps_to_mark(seed: int, task: str, agent: str, kind: str) -> dict[str, float]:
+    chosen = TASKS[task]
+    run = prepare(chosen.name, seed=seed, agent=agent, advice=wrong_advice(kind, chosen, seed))
+    while run.steps < 4 * chosen.budget:
+        run.train(max(chosen.budget // 5, round(run.steps * (CHECK_EVERY - 1))))
+        if run.evaluate(chosen.tests).mean_return >= chosen.mark:
+            return {"steps": run.steps}
+    return {"steps": math.inf}
+
+
+def wrong(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    kinds = ["none"] * (not options.only_advised) + ["negated", "random"]
+    cases = [
+        Case({"task": task, "advice": kind}, steps_to_mark, arguments | {"kind": kind})
+        for task in options.tasks or TASKS
+        for arguments in [{"task": task, "agent": options.agent}]
+        for kind in kinds
+    ]
+    rows = [
+        {**found.labels, "steps": statistics.median(found["steps"])}
+        for found in runner.run(cases, seeds)
+    ]
+    report.table("wrong", "Median real steps to a first passing policy.", rows)
+
+
+def taught(seed: int, step_seconds: float) -> dict[str, Any]:
+    task = TASKS["MountainCar"]
+    simulated = ft.SimulatedTeacher(task.judge, step_seconds=step_seconds)
+    run = ft.train(task.name, episodes=5, seed=seed, agent="tamer", teacher=simulated)
+    return {"lengths": run.episode_log.length}
+
+
+def lesson(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    (found,) = runner.run([Case({}, taught, {"step_seconds": options.step_seconds})], seeds)
+    rows = [
+        {
+            "episode": episode + 1,
+            "steps": statistics.median(found["lengths"][:, episode]),
+            "under 130 by now": statistics.share(found["lengths"][:, : episode + 1].min(1) < 130),
+        }
+        for episode in range(5)
+    ]
+    report.table("lesson", "A simulated teacher on MountainCar-v0.", rows)
+
+
+def main() -> None:
+    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("claim", choices=claims)
+    parser.add_argument("tasks", nargs="*", help=", ".join(TASKS))
+    parser.add_argument("--model", type=Path, help="Knox's H1-100.model")
+    parser.add_argument("--agent", default="auto")
+    parser.add_argument("--step-seconds", type=float, default=0.15)
+    parser.add_argument("--only-advised", action="store_true", help="leave out the baselines")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=0)
+    options = parser.parse_intermixed_args()
+    if options.claim == "human" and not options.model:
+        parser.error("human needs --model")
+    seeds, report = range(options.first_seed, options.first_seed + options.seeds), Report("Advice")
+    with Runner(out=None, workers=options.workers) as runner:
+        claims[options.claim](runner, seeds, options, report)
+        print(report, *runner.failures, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
