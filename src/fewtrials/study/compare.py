@@ -17,7 +17,6 @@ from fewtrials.study.running.runner import Runner
 # A keyword also replaces the file's keys that say the same in another way.
 _REPLACES = {
     "agent": "agents",
-    "agents": "agent",
     "env": "tasks",
     "workers": "cluster",
     "cluster": "workers",

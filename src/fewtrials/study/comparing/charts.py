@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from fewtrials.study.comparing.scores import Scores
 from fewtrials.study.comparing.verdicts import Duel, Field
@@ -15,6 +15,10 @@ from fewtrials.study.reporting.report import Report
 
 MOST_AGENTS, MOST_TASKS = 10, 12  # in a figure; the tables hold all
 ROW = 0.22  # inches
+
+
+def _short(name: str) -> str:
+    return figures.shortened(name, 28)
 
 
 class Charts:
@@ -40,7 +44,8 @@ class Charts:
                 figures.curve(axes, *scores.curves(), scores.agent, index)
             if (mark := task[0].task.mark) is not None:
                 axes.axhline(mark, color="0.55", linewidth=0.8, zorder=1)
-            axes.set(xlabel="real steps", ylabel="return", xlim=(0, None))
+            axes.set_ylabel("return")
+            figures.steps_axis(axes)
 
     def steps_to_mark(self) -> None:
         caption = "The share of seeds that have reached the mark. A line below 100% lacks the rest."
@@ -53,7 +58,8 @@ class Charts:
                 reached = steps.searchsorted(x, "right") / len(steps)
                 label = figures.text(scores.agent)
                 axes.step(x, reached, where="post", label=label, **figures.look(index))
-            axes.set(xlabel="real steps", ylabel="seeds at the mark", ylim=(-0.04, 1.04))
+            axes.set(ylabel="seeds at the mark", ylim=(-0.04, 1.04))
+            figures.steps_axis(axes)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
 
     def final_returns(self, summary: Sequence[dict[str, Any]]) -> None:
@@ -66,15 +72,16 @@ class Charts:
                 dots = np.quantile(scores.final_return, quantiles) if len(quantiles) else quantiles
                 axes.plot(dots, np.full(len(dots), row + 0.28), "|", color="0.45", markersize=3.5)
             found = [estimates[scores.task.name, scores.agent] for scores in task]
-            figures.intervals(axes, self.agents, found, indices)
+            figures.intervals(axes, list(map(_short, self.agents)), found, indices)
             axes.set_xlabel("final return")
-            axes.tick_params(labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
+            if (place := axes.get_subplotspec()) and not place.is_first_col():
+                axes.tick_params(labelleft=False)
 
     def improvement(self, scope: str, duels: Sequence[Duel]) -> None:
         final = [duel for duel in duels if duel.measure == "final_return"][:MOST_AGENTS]
         caption = f"Probability of improvement in final return on {scope}, in its 95% interval."
         with self.report.figure("improvement", caption, height=0.8 + ROW * len(final)) as (axes,):
-            labels = [f"{duel.agent} > {duel.against}" for duel in final]
+            labels = [" > ".join(map(_short, (duel.agent, duel.against))) for duel in final]
             figures.intervals(axes, labels, [duel.improvement for duel in final])
             axes.axvline(0.5, color="0.55", linewidth=0.8, zorder=1)
             axes.set(xlim=(-0.02, 1.02), xlabel="chance that the first's run beats the second's")
@@ -89,5 +96,4 @@ class Charts:
             for axes, task in zip(panels, tasks, strict=True):
                 room = 84 // min(columns, len(tasks))
                 axes.set_title(figures.text(task[0].task.name, room))
-                axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
                 yield axes, task

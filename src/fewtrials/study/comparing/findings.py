@@ -27,7 +27,8 @@ def findings(plan: Plan, cells: Sequence[Scores], sweeps: list[dict[str, Any]]) 
     for scope, duels in scopes:
         report.say(verdicts.sentences(scope, duels))
     report.facts["best"] = verdicts.winner(scopes[0][1]) if scopes else None
-    summary = [scores.summary() for scores in cells]
+    heads = dict.fromkeys(("task", "agent", "settings") if sweeps else ())
+    summary = [heads | {**scores.results.labels} | scores.summary() for scores in cells]
     report.table("summary", _summary_caption(plan), summary)
     _add_cautions(report, plan, cells)
     charts = Charts(report, field, verdicts.ranked(field, "final_return"))
@@ -47,10 +48,14 @@ def findings(plan: Plan, cells: Sequence[Scores], sweeps: list[dict[str, Any]]) 
 
 def _title(plan: Plan) -> str:
     def listed(names: list[str], what: str) -> str:
-        return ", ".join(names) if len(", ".join(names)) < 60 else f"{len(names):,} {what}"
+        return (
+            ", ".join(names)
+            if len(names) == 1 or len(", ".join(names)) < 60
+            else f"{len(names):,} {what}s"
+        )
 
-    agents = listed([contender.name for contender in plan.contenders], "agent(s)")
-    return f"{agents} on {listed([task.name for task in plan.tasks], 'task(s)')}"
+    agents = listed([contender.name for contender in plan.contenders], "agent")
+    return f"{agents} on {listed([task.name for task in plan.tasks], 'task')}"
 
 
 def _duels_by_scope(plan: Plan, field: Field) -> list[tuple[str, list[verdicts.Duel]]]:

@@ -4,10 +4,11 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fewtrials.errors import FewtrialsError, unknown
+from fewtrials.errors import FewtrialsError
 from fewtrials.run.evaluation import EvaluationSettings
 from fewtrials.run.options import Budget
 from fewtrials.settings import changed_default, declared, parse, setting
@@ -77,7 +78,9 @@ def part(cls: type[Settings], given: Mapping[str, Any]) -> Settings:
 def require_known(given: Mapping[str, Any], known: Collection[str]) -> None:
     for key in given:
         if key not in known:
-            raise unknown("key", key, known)
+            nearest = " or ".join(map(repr, get_close_matches(str(key).lower(), known, n=2)))
+            hint = f"Did you mean {nearest}?" if nearest else f"The keys are: {', '.join(known)}."
+            raise FewtrialsError(f"Unknown key {key!r}. {hint}")
 
 
 def entries(given: Any, what: str, main_key: str) -> list[dict[str, Any]]:

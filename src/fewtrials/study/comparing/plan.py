@@ -26,7 +26,7 @@ from fewtrials.study.comparing.keys import (
     within,
 )
 from fewtrials.study.comparing.sources import named
-from fewtrials.study.comparing.tasks import Task, labelled, task_of
+from fewtrials.study.comparing.tasks import Task, listing, task_of
 from fewtrials.study.comparing.trial import checkpoints, trial
 from fewtrials.study.running.cases import Case
 from fewtrials.study.running.runner import require_size
@@ -73,7 +73,9 @@ def plan_of(given: Mapping[str, Any], folder: Path) -> Plan:
 
 
 def case_of(task: Task, contender: Contender, variant: Variant) -> Case:
-    labels = {"task": task.name, "agent": labelled(contender.name, variant.swept)}
+    labels = {"task": task.name, "agent": contender.name}
+    if len(contender.variants) > 1:
+        labels["settings"] = listing(variant.swept)
     arguments = {"maker": task.maker, "schedule": task.schedule, "settings": variant.settings}
     return Case(labels, trial, arguments)
 

@@ -129,8 +129,11 @@ def _name(env: Any, keywords: Mapping[str, Any]) -> str:
 
 
 def labelled(name: str, settings: Mapping[str, Any]) -> str:
-    words = [f"{key}={spelled(value)}" for key, value in settings.items()]
-    return f"{name} ({', '.join(words)})" if words else name
+    return f"{name} ({listing(settings)})" if settings else name
+
+
+def listing(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={spelled(value)}" for key, value in settings.items())
 
 
 def spelled(value: Any) -> str:

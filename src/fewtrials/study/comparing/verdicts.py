@@ -77,7 +77,7 @@ def winner(found: Sequence[Duel]) -> str | None:
 
 
 def sentences(scope: str, found: Sequence[Duel]) -> str:
-    parts = [f"{scope}:"]
+    parts = [f"On {scope}:"]
     for measure, when in MEASURES.items():
         own = _leaders(found, measure)
         sure, unsure = [d for d in own if d.is_sure], [d for d in own if not d.is_sure]
@@ -87,7 +87,7 @@ def sentences(scope: str, found: Sequence[Duel]) -> str:
         if unsure:
             claims.append(f"cannot be told from {_listed(unsure)}")
         parts.append(f"{when.capitalize()}, {own[0].agent} {', and '.join(claims)}.")
-    return " ".join(parts)
+    return "\n".join(parts)
 
 
 def _leaders(found: Sequence[Duel], measure: str) -> list[Duel]:

@@ -1,5 +1,6 @@
 """The figures of one run."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from fewtrials.study.reporting.report import Report
 
 MOST_DOTS, MEANS = 1500, 40
 MOST_NAMED_ACTIONS = 20
+ARROWS = {"left": "<", "right": ">", "down": "v", "up": "^"}
+MOST_ARROWS = 25  # along a side
 
 
 def add_curves(report: Report, memory: Memory) -> None:
@@ -27,8 +30,8 @@ def add_curves(report: Report, memory: Memory) -> None:
     caption = "Returns in training, exploration included, and the episodes and failures so far."
     with report.figure("curve", caption, panels=2) as (returns, counts):
         colour = figures.COLOURS[0]
-        if means.episodes_a_point > 1:
-            returns.plot(*dots[:2], ".", color=colour, alpha=0.25, markersize=3, markeredgewidth=0)
+        if means.episodes_a_point > 2:
+            returns.plot(*dots[:2], ".", color=colour, alpha=0.35, markersize=4, markeredgewidth=0)
             returns.plot(*means[:2], color=colour)
             returns.set_title(f"the line is the mean of {means.episodes_a_point:,} episodes")
         else:
@@ -39,9 +42,10 @@ def add_curves(report: Report, memory: Memory) -> None:
             x, y = [0, *episodes.steps[ends], memory.taken], [0, *tally, tally[-1]]
             counts.step(x, y, where="post", label=label, **figures.look(index))
         counts.legend()
-        counts.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        counts.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         for axes, label in ((returns, "return"), (counts, "count")):
-            axes.set(xlabel="real steps", ylabel=label, xlim=(0, 1.02 * memory.taken))
+            axes.set(ylabel=label, xlim=(0, 1.02 * memory.taken))
+            figures.steps_axis(axes)
 
 
 def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], remark: str) -> None:
@@ -54,7 +58,10 @@ def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], rema
         for axes in first:
             _add_scale(axes, _draw(axes, maps, maps.value, "value", cmap="viridis"))
         _draw_policy(policy, maps, action_name)
-        scale = LogNorm(1, max(10, np.nanmax(maps.visits)))
+        fewest = np.nanmin(maps.visits)
+        scale = LogNorm(
+            10 ** math.floor(math.log10(fewest)), max(10 * fewest, np.nanmax(maps.visits))
+        )
         shades = ListedColormap(colormaps["magma_r"](np.linspace(0.08, 1, 200)))
         _add_scale(visits, _draw(visits, maps, maps.visits, "visits", cmap=shades, norm=scale))
         panels[0].set_ylabel(maps.y.label)
@@ -70,8 +77,9 @@ def _draw(axes: Axes, maps: Maps, layer: Floats, title: str, **colours: Any) -> 
     axes.set(title=title, xlabel=maps.x.label, facecolor="#f0f0f0")
     axes.grid(False)
     for axis, own in ((axes.xaxis, maps.x), (axes.yaxis, maps.y)):
-        whole = own.high - own.low == own.bins
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1))
+        axis.set_major_locator(
+            MaxNLocator(4, steps=[1, 2, 5, 10], integer=own.is_whole(), min_n_ticks=1)
+        )
     if maps.y.bins == 1:
         axes.set_yticks([])
     if maps.downward:
@@ -95,5 +103,12 @@ def _draw_policy(axes: Axes, maps: Maps, action_name: Callable[[int], str]) -> N
     ranks = np.where(np.isnan(maps.action), np.nan, chosen.searchsorted(maps.action))
     palette = ListedColormap(colours[: len(chosen)])
     _draw(axes, maps, ranks, "policy", cmap=palette, vmin=-0.5, vmax=len(chosen) - 0.5)
+    side = max(maps.action.shape)
+    is_grid = side <= MOST_ARROWS and maps.x.is_whole() and maps.y.is_whole()
     for action, colour in zip(chosen, colours, strict=False):
-        axes.plot([], [], "s", color=colour, label=figures.text(action_name(int(action)), 24))
+        name = action_name(int(action))
+        axes.plot([], [], "s", color=colour, label=figures.text(name, 24))
+        if name in ARROWS and is_grid:
+            y, x = np.nonzero(maps.action == action)
+            style: Any = {"color": "white", "markersize": 50 / max(side, 8), "markeredgewidth": 0}
+            axes.plot(maps.x.centres()[x], maps.y.centres()[y], ARROWS[name], **style)

@@ -26,6 +26,10 @@ class Axis(NamedTuple):
         places = (values - self.low) / (self.high - self.low) * self.bins
         return np.asarray(np.clip(places, 0, self.bins - 1), np.int64)
 
+    def is_whole(self) -> bool:
+        """Whether each whole number has its own bin."""
+        return self.high - self.low == self.bins
+
     def centres(self) -> Floats:
         return self.low + (np.arange(self.bins) + 0.5) * (self.high - self.low) / self.bins
 

@@ -11,6 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from fewtrials.study.reporting.tables import printable
@@ -34,6 +35,8 @@ STYLE: dict[Any, Any] = {
     "grid.linewidth": 0.6,
     "lines.linewidth": 1.5,
     "legend.frameon": False,
+    "figure.constrained_layout.w_pad": 0.08,
+    "svg.fonttype": "none",  # a browser has letters that Matplotlib's font lacks
     "svg.hashsalt": "fewtrials",  # the same figure gives the same file
     "text.usetex": False,
 }
@@ -62,11 +65,14 @@ def drawing(
 
 def text(name: str, room: int = LONGEST_LABEL) -> str:
     """A user's name as Matplotlib must be given it to show it as it is."""
-    name = printable(name)
-    if len(name) > room:
-        name = f"{name[: room // 2]}…{name[1 - room // 2 :]}"
+    name = shortened(printable(name), room)
     # A legend leaves out labels that start with an underscore.
     return " " * name.startswith("_") + name.replace("$", r"\$")
+
+
+def shortened(name: str, room: int) -> str:
+    """Names that are made of settings differ at either end, so the middle goes."""
+    return name if len(name) <= room else f"{name[: room // 2]}…{name[1 - room // 2 :]}"
 
 
 def look(index: int) -> dict[str, Any]:
@@ -96,12 +102,20 @@ def intervals(
     """A point and a bar for each label, from the top down, in the colours of those lines."""
     for row, estimate in enumerate(estimates):
         colour = look(indices[row] if indices else 0)["color"]
-        axes.plot(estimate[1:], [row, row], color=colour, linewidth=4, alpha=0.45)
+        axes.plot(
+            estimate[1:], [row, row], color=colour, linewidth=4, alpha=0.45, solid_capstyle="butt"
+        )
         axes.plot(estimate.value, row, "o", color=colour, markersize=4.5)
     axes.set_yticks(range(len(labels)), [text(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
+
+
+def steps_axis(axes: Axes) -> None:
+    axes.set(xlabel="real steps", xlim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if axes.get_xlim()[1] > 1e4 else "{x:,.0f}")
 
 
 def _add_legend(figure: Figure, axes: list[Axes]) -> None:
@@ -110,8 +124,9 @@ def _add_legend(figure: Figure, axes: list[Axes]) -> None:
         handles, labels = panel.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
-        across = max(1, min(5, 100 // (max(map(len, entries)) + 8)))
-        figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(entries) / across))
+        rows = math.ceil(len(entries) / max(1, 100 // (max(map(len, entries)) + 8)))
+        across = math.ceil(len(entries) / rows)
+        figure.set_figheight(figure.get_figheight() + 0.2 * rows)
         figure.legend([*entries.values()], [*entries], loc="outside lower center", ncols=across)
 
 

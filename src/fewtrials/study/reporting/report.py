@@ -11,7 +11,7 @@ from fewtrials.errors import FewtrialsError, unknown
 from fewtrials.study.folder import FIGURES, MARK, PAGE, TABLES, claim
 from fewtrials.study.reporting.figures import Picture, drawing
 from fewtrials.study.reporting.page import Block, Heading, fragment, page
-from fewtrials.study.reporting.tables import Table, printable
+from fewtrials.study.reporting.tables import Table, printable, wrapped
 
 
 class Report:
@@ -94,7 +94,7 @@ class Report:
             if isinstance(block, Table):
                 parts.append(str(block))
             elif isinstance(block, str):
-                parts.append(printable(block))
+                parts.append(wrapped(block))
         return "\n\n".join(parts)
 
     __repr__ = __str__

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from fewtrials.study.statistics import Estimate
 
 FORMATS = ("csv", "parquet")
 MOST_SHOWN = 200  # rows; the files hold all
+PROSE_WIDTH = 100
 NOTHING = "–"
 
 
@@ -71,8 +73,9 @@ class Table(NamedTuple):
             "  ".join(c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True))
             for row in rows
         ]
-        caption = map(printable, self.caption.split("\n"))
-        return "\n".join(filter(None, [*caption, *map(str.rstrip, lines), self.remark()]))
+        return "\n".join(
+            filter(None, [wrapped(self.caption), *map(str.rstrip, lines), self.remark()])
+        )
 
     def write(self, folder: Path, format: str) -> None:
         file = folder / f"{self.name}.{format}"
@@ -96,6 +99,12 @@ def shown(cell: Any) -> str:
             digits = 4 if abs(cell) >= 10 else 3
             return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e12 else f"{cell + 0.0:.{digits}g}"
     return printable(str(cell))
+
+
+def wrapped(text: str) -> str:
+    """Prose for a terminal."""
+    lines = map(printable, text.split("\n"))
+    return "\n".join(textwrap.fill(line, PROSE_WIDTH, break_on_hyphens=False) for line in lines)
 
 
 def printable(text: str) -> str:

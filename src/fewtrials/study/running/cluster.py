@@ -38,6 +38,8 @@ class Luggage(NamedTuple):
 
 
 class Cluster:
+    isolates = False
+
     def __init__(self, address: str) -> None:
         try:
             import distributed

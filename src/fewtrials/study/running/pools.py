@@ -1,6 +1,7 @@
 """Places where work is done: this process, or others on this machine."""
 
 import os
+import random
 import signal
 import threading
 import time
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any, Protocol
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fewtrials.study.running.cases import Case
@@ -19,6 +21,8 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 
 
 class Pool(Protocol):
+    isolates: bool  # whether a worker's death touches only the batch that it was working on
+
     @property
     def deaths(self) -> tuple[type[BaseException], ...]:
         """What a future raises when its work killed the worker."""
@@ -32,10 +36,11 @@ class Pool(Protocol):
 
 
 class ThisProcess:
-    deaths = ()
+    deaths, isolates = (), True
 
     def __init__(self) -> None:
         self._limits = threadpool_limits(1)
+        self._generators = random.getstate(), np.random.get_state()
 
     def capacity(self) -> int:
         return 1
@@ -47,12 +52,14 @@ class ThisProcess:
 
     def close(self) -> None:
         self._limits.restore_original_limits()
+        random.setstate(self._generators[0])
+        np.random.set_state(self._generators[1])
 
 
 class Processes:
     """Each worker has an executor to itself, so that one that crashes takes no other along."""
 
-    deaths = (BrokenExecutor,)
+    deaths, isolates = (BrokenExecutor,), True
 
     def __init__(self, workers: int) -> None:
         self._workers = workers

@@ -95,6 +95,8 @@ class Runner:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.close()
+        if isinstance(error, KeyboardInterrupt) and self._store_file:
+            error.add_note(f"{self.new + self.kept:,} runs are kept. Start again to go on.")
 
     def _finish(
         self, queue: deque[_Work], store: Store, advance: Callable[[int, int], None]
@@ -102,7 +104,7 @@ class Runner:
         under_way: dict[Future[Done], tuple[_Work, list[int]]] = {}
         while queue or under_way:
             pool = self._pool = self._pool or _pool_for(self._settings)
-            while queue and len(under_way) < pool.capacity():
+            while queue and _has_room(pool, queue[0], [work for work, _ in under_way.values()]):
                 work = queue[0]
                 seeds = work.take(pool.capacity() if len(queue) == 1 else 1)
                 under_way[pool.submit(work.case, seeds, self._files)] = work, seeds
@@ -144,6 +146,12 @@ def _pool_for(settings: RunnerSettings) -> Pool:
     from joblib import cpu_count
 
     return Processes(settings.workers or cpu_count())
+
+
+def _has_room(pool: Pool, work: _Work, under_way: list[_Work]) -> bool:
+    if not pool.isolates and any(each.suspects for each in (work, *under_way)):
+        return not under_way
+    return len(under_way) < pool.capacity()
 
 
 def _outcome(future: Future[Done], pool: Pool, work: _Work, seeds: list[int]) -> Done:
