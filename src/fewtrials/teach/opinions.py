@@ -1,0 +1,136 @@
+"""What the agent thinks: of each action here, and on a map of the task."""
+
+import math
+from collections.abc import Sequence
+from time import monotonic
+
+import numpy as np
+
+from fewtrials.arrays import Flags, Floats
+from fewtrials.run.environments import Env
+from fewtrials.run.parts import Parts
+from fewtrials.teach.messages import Data
+
+MOST_OPINIONS = 12
+CELLS = (36, 24)  # across and up, for real numbers
+MOST_CELLS = 64  # a side, for whole numbers
+CELLS_AT_ONCE = 32
+REDRAW_SECONDS = 0.4
+UNBOUNDED = 1e6  # a wider range only stands for "no limit"
+UNDECIDED = -1
+
+
+def opinions(parts: Parts, vector: Floats, mask: Flags) -> list[tuple[int, float]]:
+    """The value of each allowed action, or of the best if there are many."""
+    values = parts.agent.action_values(vector)
+    if values is None:
+        return []
+    allowed = np.flatnonzero(mask & np.isfinite(values))
+    best = allowed[np.argsort(-values[allowed], kind="stable")[:MOST_OPINIONS]]
+    return [(int(action), float(values[action])) for action in sorted(best)]
+
+
+class PolicyMap:
+    """It is filled a few cells at a time, between frames, so that it never holds one up."""
+
+    def __init__(self, parts: Parts, env: Env, names: Sequence[str]) -> None:
+        self.parts, self.names = parts, names
+        self.message: Data | None = None
+        self.stale = True
+        self._grid = _grid_of(env, parts)
+        self._points: Floats = np.zeros((0, 0))
+        self._axes: list[Data] = []
+        self._choices: list[tuple[int, float]] = []
+        self._next_drawing = 0.0
+        self._rows_read = 0
+        self._seen = np.full((2, parts.sensor.layout.width), [[math.inf], [-math.inf]])
+
+    @staticmethod
+    def suits(parts: Parts) -> bool:
+        layout = parts.sensor.layout
+        too_many = layout.category & (layout.high - layout.low >= MOST_CELLS ** (3 - layout.width))
+        return layout.width <= 2 and parts.settings.history == 1 and not too_many.any()
+
+    def place(self, vector: Floats) -> list[float]:
+        """Where an observation is, in the units of the axes."""
+        if self._grid is None:
+            return [float(number) for number in vector]
+        row, column = divmod(vector[0] - self.parts.sensor.layout.low[0], self._grid[1])
+        return [float(column), -float(row)]
+
+    def fill(self) -> bool:
+        """False if there was nothing to do."""
+        if len(self._choices) == len(self._points):
+            if not self.stale or monotonic() < self._next_drawing:
+                return False
+            self._lay_out()
+        done = len(self._choices)
+        self._choices += map(self._choice, self._points[done : done + CELLS_AT_ONCE])
+        if len(self._choices) == len(self._points):
+            self._publish()
+        return True
+
+    def _lay_out(self) -> None:
+        layout = self.parts.sensor.layout
+        if self._grid is None:
+            ticks = [self._ticks(entry) for entry in range(layout.width)]
+            self._points = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks)])
+            names = self.names
+        else:
+            ticks = [np.arange(self._grid[1], dtype=float), -np.arange(self._grid[0], dtype=float)]
+            self._points = np.arange(layout.low[0], layout.high[0] + 1).reshape(-1, 1)
+            names = ["", ""]
+        self._axes = [
+            {"name": name, "first": float(axis[0]), "last": float(axis[-1]), "cells": len(axis)}
+            for name, axis in zip(names, ticks, strict=True)
+        ]
+        self._choices, self.stale = [], False
+
+    def _ticks(self, entry: int) -> Floats:
+        layout = self.parts.sensor.layout
+        low, high = layout.low[entry], layout.high[entry]
+        if not high - low < UNBOUNDED:
+            low, high = self._range_seen(entry)
+        if layout.whole[entry]:
+            return np.unique(np.linspace(low, high, MOST_CELLS).round())
+        return np.unique(np.linspace(low, high, CELLS[entry]))
+
+    def _range_seen(self, entry: int) -> tuple[float, float]:
+        fresh = self.parts.memory.steps.next_observation[self._rows_read :]
+        self._rows_read += len(fresh)
+        known = np.vstack([fresh, self._seen[:1]]), np.vstack([fresh, self._seen[1:]])
+        self._seen[:] = known[0].min(axis=0), known[1].max(axis=0)
+        low, high = self._seen[:, entry]
+        return (low, high) if low < high else (-1.0, 1.0)
+
+    def _choice(self, point: Floats) -> tuple[int, float]:
+        """The best action, and how far it is above the worst."""
+        values = self.parts.agent.action_values(point)
+        ranked = [0.0] if values is None else values.tolist()
+        best = max(ranked)
+        spread = best - min(ranked)
+        return (ranked.index(best), spread) if 0 < spread < math.inf else (UNDECIDED, 0.0)
+
+    def _publish(self) -> None:
+        actions, spreads = np.transpose(self._choices)
+        usual = np.quantile(spreads[spreads > 0], 0.8) if spreads.any() else 1.0
+        self.message = {
+            "type": "map",
+            "axes": self._axes,
+            "actions": actions.astype(int).tolist(),
+            "strengths": np.minimum(1, spreads / usual).round(2).tolist(),
+        }
+        self._next_drawing = monotonic() + REDRAW_SECONDS
+
+
+def _grid_of(env: Env, parts: Parts) -> tuple[int, int] | None:
+    """Rows and columns for numbered states: the task's own, or else those of a page of text."""
+    layout, inner = parts.sensor.layout, env.unwrapped
+    if layout.width > 1 or not layout.category[0]:
+        return None
+    states = int(layout.high[0] - layout.low[0]) + 1
+    own = getattr(inner, "shape", (getattr(inner, "nrow", 0), getattr(inner, "ncol", 0)))
+    if np.shape(own) == (2,) and math.prod(own) == states:
+        return int(own[0]), int(own[1])
+    columns = states if states <= CELLS[1] else math.isqrt(2 * states)
+    return math.ceil(states / columns), columns
