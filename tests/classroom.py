@@ -145,6 +145,7 @@ window.seen = { steps: [], keys: [] };
 addEventListener("keydown", (event) => seen.keys.push([event.key, event.timeStamp]), true);
 addEventListener("DOMContentLoaded", () => {
   const text = (id) => document.getElementById(id).textContent;
+  if (!document.getElementById("step")) return;
   new MutationObserver(() => {
     const now = performance.now();
     seen.steps.push([Number(text("episode")), Number(text("step")), now, text("move")]);
@@ -163,6 +164,7 @@ def visit(context, address):
     page.add_init_script(ONLOOKER)
     page.goto(address)
     page.locator("#step:not(:empty)").wait_for()
+    watch_until(page, lambda: "Connecting" not in page.text_content("#banner"))
     return page
 
 
