@@ -27,8 +27,8 @@ SARSA = dataclasses.asdict(FEATURES) | {
 
 # For an Ĥ whose spread is about 1, as with Knox's models. `--tune` chooses among CANDIDATES.
 WEIGHTS = {
-    "pessimistic": {"1": 1, "2": 0.1, "3": 10, "3b": 10, "4": 10, "5": 1, "6": 100, "7": 2, "8": 1},
-    "optimistic": {"1": 1, "2": 0.1, "3": 10, "3b": 10, "4": 10, "5": 1, "6": 100, "7": 2, "8": 1},
+    "pessimistic": {"1": 1, "2": 0.1, "3": 10, "3b": 1, "4": 10, "5": 1, "6": 100, "7": 2, "8": 1},
+    "optimistic": {"1": 0.1, "2": 0.1, "3": 1, "3b": 1, "4": 1, "5": 1, "6": 100, "7": 2, "8": 1},
 }
 CANDIDATES = {
     "1": (0.1, 1, 10),
