@@ -89,7 +89,7 @@ class Planner:
         model, random = self.model, self.random
         starts = model.starts[random.integers(len(model.starts), size=STARTS)]
         scatter = 0.25 / len(model.starts) ** 0.25 * np.minimum(model.visited.std(axis=0), 1.0)
-        scatter[: model.world.plain] *= model.world.unit[:, 0] == 0
+        scatter[: model.world.plain] *= model.world.lattice[:, 0] == 0
         starts += scatter * random.normal(size=starts.shape)
         others = STARTS // (8 if model.can_end else 2)
         starts[:others] = model.visited[random.integers(len(model.visited), size=others)]

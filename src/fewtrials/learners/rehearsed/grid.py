@@ -45,7 +45,7 @@ def _lay_out(model: Model, nodes: int, margin: float) -> tuple[Grid, Floats]:
     """A grid without scores, and the coordinates of its nodes."""
     world, axes = model.world, model.world.moving
     low, high = model.visited.min(axis=0), model.visited.max(axis=0)
-    spacings = np.pad(world.unit[:, 0], (0, model.encoding.angles))[axes]
+    spacings = np.pad(world.lattice[:, 0], (0, model.encoding.angles))[axes]
     levels = np.rint((high - low)[axes] / np.where(spacings > 0, spacings, np.inf)) + 1
     counted = (spacings > 0) & (levels <= nodes ** (1 / len(axes)))
     side = (nodes / levels[counted].prod()) ** (1 / max(1, np.count_nonzero(~counted)))
@@ -57,7 +57,7 @@ def _lay_out(model: Model, nodes: int, margin: float) -> tuple[Grid, Floats]:
         if is_angle:
             lines.append(np.linspace(-np.pi, np.pi, side, endpoint=False))
         elif is_counted:
-            lines.append(low[axis] + world.unit[axis, 0] * np.arange(max(2, count)))
+            lines.append(low[axis] + world.lattice[axis, 0] * np.arange(max(2, count)))
         else:
             ends = np.clip([low[axis] - margin, high[axis] + margin], *world.walls[axis])
             lines.append(np.linspace(ends[0], max(ends[1], ends[0] + 1e-3), side))

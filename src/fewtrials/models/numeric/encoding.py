@@ -105,7 +105,7 @@ def _period(layout: Layout, entry: int, before: Floats, after: Floats) -> float:
     span = float(np.ptp(np.concatenate([before, after])))
     moves = np.abs(after - before) / span
     jumps = moves > 0.8
-    if not jumps.any() or jumps.mean() > 0.2 or (moves[~jumps] > 0.25).any():
+    if not jumps.any() or jumps.mean() > 0.2 or not 0 < moves[~jumps].max() < 0.25:
         return 0.0
     declared = float(layout.high[entry] - layout.low[entry])
     return declared if span <= declared < 1.2 * span else span * (1 + float(np.median(moves)) / 2)

@@ -14,7 +14,9 @@ NEVER = -30.0  # log odds
 FAR = 1e9
 CENTRES = 48
 AMPLITUDE = 400.0  # borders are usually sharp
-USUAL = -6.0  # the log odds far from all examples
+# The log odds far from all points. The ground that was survived is ringed by endings, so beyond
+# it they are likely. That is a warning where they are failures, and a lure where they are goals.
+USUAL = 3.0
 ENOUGH = 6  # examples from which inputs that the actions do not affect are considered too
 
 

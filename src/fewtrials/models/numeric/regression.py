@@ -18,6 +18,7 @@ from fewtrials.models.numeric.kernels import (
 DRAWS = 8  # models that a policy is rehearsed in
 CENTRES = 96
 TUNING_ROWS = 200
+FEWEST = 8  # ordinary rows; with fewer, the exceptions count too
 STRAY = 6.0  # a residual of that many times the ninth decile is an exception, such as a collision
 
 
@@ -85,7 +86,7 @@ def regress(
 ) -> Fit:
     """Given `ordinary`, exceptions are ignored. Otherwise rare values get special attention."""
     robust, rows = ordinary is not None, np.ones(len(target), np.bool_)
-    rows = rows if ordinary is None or ordinary.mean() < 0.5 else ordinary
+    rows = rows if ordinary is None or ordinary.sum() < FEWEST else ordinary
     middle, spread = float(target[rows].mean()), float(target[rows].std())
     if spread <= 1e-9 * abs(middle):
         return Fit(constant(middle, inputs.shape[1]), kernel, target - middle, rows)

@@ -64,7 +64,7 @@ class World(NamedTuple):
     moving: Integers  # the coordinates that matter
     noise: Singles  # of each coordinate's change
     blur: Singles  # of each feature's sensor
-    unit: Singles  # [plain, 2]: the spacing and one value of a whole-numbered entry, or zeros
+    lattice: Singles  # [plain, 2]: the spacing and one value of a whole-numbered entry, or zeros
     walls: Singles  # [plain, 2]
     limits: Singles  # [draw, feature, 2]: episodes end beyond them
     rewards: Singles  # [2, 2]: the range of ordinary rewards, and that of last ones
@@ -117,7 +117,7 @@ def shift(world: World, coordinate: int, values: Singles, change: Singles) -> No
     low, high = world.walls[coordinate, 0], world.walls[coordinate, 1]
     for lane in range(len(values)):
         values[lane] = clipped(values[lane] + change[lane], low, high)
-    spacing, origin = world.unit[coordinate, 0], world.unit[coordinate, 1]
+    spacing, origin = world.lattice[coordinate, 0], world.lattice[coordinate, 1]
     if spacing > 0:
         for lane in range(len(values)):
             values[lane] = origin + spacing * np.floor((values[lane] - origin) / spacing + HALF)

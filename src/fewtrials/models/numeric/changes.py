@@ -1,0 +1,86 @@
+"""How each coordinate changes in a step, and how much of the rest is the sensor's noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from fewtrials.arrays import Flags, Floats
+from fewtrials.models.numeric.experience import Experience
+from fewtrials.models.numeric.kernels import Kernel
+from fewtrials.models.numeric.regression import Fit, regress
+
+FAINT = 0.004  # standard deviations; a sensor's noise below this does no harm
+MOST_SMOOTHING = 30.0
+
+
+class Changes(NamedTuple):
+    fits: list[Fit]
+    noise: Floats  # standard deviations
+    blur: Floats
+    unexplained: Floats  # the share of each change's variance that the fit misses
+
+
+def fit_changes(
+    data: Experience, kernels: list[Kernel], random: np.random.Generator, *, tune: bool
+) -> Changes:
+    """Noisy readings would bias the fit, so those in `data` are smoothed and it is made again."""
+
+    def fit(entry: int, kernel: Kernel, ordinary: Flags, tune: bool) -> Fit:
+        rows = None if data.whole[entry] else ordinary  # a switch's rare flips are all it does
+        change = data.changes()[:, entry]
+        return regress(data.departures(), change, kernel, random, tune=tune, ordinary=rows)
+
+    stopped, read = data.stopped(), data.changes()
+    # A collision upsets the other coordinates too. If it is common, they must allow for it.
+    free = ~(stopped | stopped[:, stopped.mean(axis=0) < 0.05].any(axis=1, keepdims=True))
+    fits = [fit(entry, kernel, free[:, entry], tune) for entry, kernel in enumerate(kernels)]
+    noise, blur = np.transpose([_split_noise(found, data.follows) for found in fits])
+    blur[data.whole] = 0.0
+    ordinary, readings = [found.ordinary for found in fits], (data.before.copy(), data.after.copy())
+    for tuning in (tune, False) if blur.any() else ():
+        inputs = data.departures()
+        for entry in np.flatnonzero(blur):
+            ties = min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2) * ordinary[entry]
+            residuals = read[:, entry] - fits[entry].function.mean(inputs)
+            errors = sensor_errors(residuals, ties, data.follows)
+            data.before[:, entry] = readings[0][:, entry] - errors[0]
+            data.after[:, entry] = readings[1][:, entry] - errors[1]
+        fits = [fit(entry, f.kernel, ordinary[entry], tuning) for entry, f in enumerate(fits)]
+    missed = np.array([found.residuals for found in fits]).T
+    return Changes(fits, noise, blur, _power(missed, free) / (_power(read, free) + 1e-12))
+
+
+def _power(values: Floats, counted: Flags) -> Floats:
+    return np.asarray((values**2 * counted).sum(axis=0))
+
+
+def _split_noise(fit: Fit, follows: Flags) -> tuple[float, float]:
+    """The standard deviations of a coordinate's own noise and of its sensor's.
+
+    A sensor's error enters two successive changes with opposite signs.
+    """
+    residuals, ordinary = fit.residuals, fit.ordinary
+    variance = float(np.mean(residuals[ordinary] ** 2))
+    pairs = follows[1:] & ordinary[1:] & ordinary[:-1]
+    shared = -float((residuals[1:] * residuals[:-1])[pairs].sum()) / max(1, pairs.sum())
+    if shared <= max(FAINT**2, variance * max(0.15, 2.5 / np.sqrt(1 + pairs.sum()))):
+        return variance**0.5, 0.0
+    # What is left after the sensor's share is a small difference of two rough figures.
+    return max(variance - 2.3 * shared, 0.01 * variance) ** 0.5, min(shared, variance / 2) ** 0.5
+
+
+def sensor_errors(residuals: Floats, ties: Floats, follows: Flags) -> tuple[Floats, Floats]:
+    """The likeliest errors of the readings before and after each step (a Whittaker smoother).
+
+    A step's tie is the sensor's variance over that of the step's own noise.
+    """
+    before = np.arange(len(residuals)) + np.cumsum(~follows) - 1
+    after = before + 1
+    bands, pull = np.zeros((2, after[-1] + 1)), np.zeros(after[-1] + 1)
+    bands[0, after], bands[1] = -ties, 1.0
+    for readings, sign in ((before, -1), (after, 1)):
+        bands[1, readings] += ties
+        pull[readings] += sign * ties * residuals
+    errors = solveh_banded(bands, pull)
+    return errors[before], errors[after]
