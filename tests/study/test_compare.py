@@ -95,6 +95,17 @@ def test_runs_are_kept_until_a_file_that_the_environment_imports_changes(study, 
     assert changed["summary"][0]["final_return"] == pytest.approx(11, abs=0.1)
 
 
+def test_a_keyword_that_the_users_factory_lacks_is_a_mistake_in_the_study(study):
+    with pytest.raises(ft.FewtrialsError, match=r"task 1: Cannot make.*'fragil'"):
+        study(STUDY + "env_kwargs = { fragil = true }")
+
+
+def test_advice_reaches_the_runs(study):
+    advised = "[[agents]]\nname = 'advised'\nadvice = 'bandit.py:second_arm'\n"
+    report = study(STUDY + advised + "[[agents]]\nname = 'alone'", steps=3)
+    assert report["summary"][0]["solved"] == 1 > report["summary"][1]["solved"]
+
+
 def test_failed_runs_are_reported_and_count_as_unsolved(study):
     tasks = [{"env": "bandit.py:Bandit", "env_kwargs": {"fragile": x}} for x in (True, False)]
     report = study(STUDY + STUCK + HOPEFUL, tasks=tasks, seeds=2, mark=1.5)

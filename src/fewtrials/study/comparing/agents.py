@@ -43,12 +43,8 @@ def keys_of(kind: str) -> list[str]:
     """What an agent of that kind takes, besides its kind."""
     agent = agent_class(kind)
     keys = [*declared(RunSettings), *declared(agent.Settings), *FUNCTIONS]
-    takes = {
-        "agent": False,
-        "seed": False,
-        "model": agent.needs_model,
-        "advice": agent.takes_advice,
-    }
+    takes = {"agent": False, "seed": False, "model": agent.needs_model}
+    takes |= dict.fromkeys(("advice", "teacher"), agent.takes_advice)
     return [key for key in keys if takes.get(key, True)]
 
 

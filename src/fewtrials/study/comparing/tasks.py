@@ -19,6 +19,7 @@ from fewtrials.run.importing import imported, member
 from fewtrials.run.options import parse_budget
 from fewtrials.study.comparing.keys import TASK_KEYS, Marking, Naming, Schedule, part, require_known
 from fewtrials.study.comparing.sources import Source, existing, module_file, source
+from fewtrials.study.running.work import explained
 
 
 class Maker(NamedTuple):
@@ -88,13 +89,18 @@ def _loaded(env: Source) -> Any:
 
 
 def _sample(maker: Maker) -> Env | None:
+    """Closed at once, in case it holds something that the runs need."""
     if isinstance(maker.env, gym.Env):
         return make(maker.env, maker.keywords)[0]
     try:
-        return maker.make(1)[0]
+        (sample,) = maker.make(1)
+        sample.close()
+        return sample
     except FewtrialsError:
         raise
-    except Exception:
+    except (TypeError, NameError, SyntaxError, ImportError) as error:
+        raise FewtrialsError(f"Cannot make {maker.env}: {explained(error)}") from error
+    except Exception:  # it may be a passing trouble
         return None
 
 
