@@ -14,11 +14,7 @@ from fewtrials.study.reporting import figures
 from fewtrials.study.reporting.report import Report
 
 MOST_AGENTS, MOST_TASKS = 10, 12  # in a figure; the tables hold all
-ROW = 0.22  # inches
-
-
-def _short(name: str) -> str:
-    return figures.shortened(name, 28)
+SHORT_NAME = 14  # characters that leave room for three panels beside them
 
 
 class Charts:
@@ -48,7 +44,7 @@ class Charts:
             figures.steps_axis(axes)
 
     def steps_to_mark(self) -> None:
-        caption = "The share of seeds that have reached the mark. A line below 100% lacks the rest."
+        caption = "The share of seeds that have reached the mark. The others had not by then."
         marked = [task for task in self.tasks if task[0].task.mark is not None]
         for axes, task in self._panels("steps-to-mark", caption, marked):
             end = max(scores.steps.max(initial=1) for scores in task)
@@ -65,35 +61,43 @@ class Charts:
     def final_returns(self, summary: Sequence[dict[str, Any]]) -> None:
         caption = "Final return: the interquartile mean in its 95% interval, and each seed's."
         estimates = {(row["task"], row["agent"]): row["final_return"] for row in summary}
-        height, indices = 0.9 + ROW * len(self.agents), range(len(self.agents))
-        for axes, task in self._panels("final-returns", caption, self.tasks, height):
+        roomy = max(map(len, self.agents)) <= SHORT_NAME
+        height, indices = figures.intervals_height(self.agents), range(len(self.agents))
+        for axes, task in self._panels("final-returns", caption, self.tasks, height, roomy):
             for row, scores in enumerate(task):
                 quantiles = np.linspace(0, 1, min(100, len(scores.returns)))
                 dots = np.quantile(scores.final_return, quantiles) if len(quantiles) else quantiles
                 axes.plot(dots, np.full(len(dots), row + 0.28), "|", color="0.45", markersize=3.5)
             found = [estimates[scores.task.name, scores.agent] for scores in task]
-            figures.intervals(axes, list(map(_short, self.agents)), found, indices)
+            figures.intervals(axes, self.agents, found, indices)
             axes.set_xlabel("final return")
+            axes.locator_params(axis="x", nbins=3 if len(self.tasks) > 1 else 8)
             if (place := axes.get_subplotspec()) and not place.is_first_col():
                 axes.tick_params(labelleft=False)
 
     def improvement(self, scope: str, duels: Sequence[Duel]) -> None:
         final = [duel for duel in duels if duel.measure == "final_return"][:MOST_AGENTS]
         caption = f"Probability of improvement in final return on {scope}, in its 95% interval."
-        with self.report.figure("improvement", caption, height=0.8 + ROW * len(final)) as (axes,):
-            labels = [" > ".join(map(_short, (duel.agent, duel.against))) for duel in final]
+        labels = [f"{duel.agent} > {duel.against}" for duel in final]
+        height = figures.intervals_height(labels)
+        with self.report.figure("improvement", caption, height=height) as (axes,):
             figures.intervals(axes, labels, [duel.improvement for duel in final])
             axes.axvline(0.5, color="0.55", linewidth=0.8, zorder=1)
             axes.set(xlim=(-0.02, 1.02), xlabel="chance that the first's run beats the second's")
 
     def _panels(
-        self, name: str, caption: str, tasks: Sequence[Sequence[Scores]], height: float = 2.6
+        self,
+        name: str,
+        caption: str,
+        tasks: Sequence[Sequence[Scores]],
+        height: float = 2.6,
+        roomy: bool = True,
     ) -> Iterator[tuple[Axes, Sequence[Scores]]]:
         if not tasks:
             return
-        columns = 3 if len(tasks) in (3, 5, 6) or len(tasks) > 8 else 2
+        columns = 3 if roomy and (len(tasks) in (3, 5, 6) or len(tasks) > 8) else 2
         with self.report.figure(name, caption, len(tasks), columns, height) as panels:
             for axes, task in zip(panels, tasks, strict=True):
-                room = 84 // min(columns, len(tasks))
+                room = (78 if roomy else 52) // min(columns, len(tasks))
                 axes.set_title(figures.text(task[0].task.name, room))
                 yield axes, task

@@ -38,7 +38,9 @@ class Schedule(Budget):
     checkpoints: int | None = setting(
         None, "How often the policy is scored; by default 20 times.", least=1, most=1000
     )
-    evaluation_episodes: int = setting(10, "Episodes at a checkpoint.", least=1, most=10**6)
+    evaluation_episodes: int | None = setting(
+        None, "Episodes at a checkpoint; by default 10, or more if short.", least=1, most=10**6
+    )
     final_episodes: int = setting(100, "Episodes at the last one.", least=1, most=10**6)
     cap: int | None = changed_default(EvaluationSettings, "cap", None)
 

@@ -22,6 +22,7 @@ from fewtrials.study.comparing.tasks import Maker
 USUAL_CHECKPOINTS = 20
 RESERVED = 4096  # steps
 USUAL_SPACING = 25  # steps between checkpoints, at the least
+FEWEST_EPISODES, CHECKPOINT_STEPS = 10, 4000
 USUAL_CAP = 1000  # early policies never end an episode, and are scored hundreds of times
 
 _reusable: dict[bytes, list[Env]] = {}  # holds the last compiled task
@@ -36,15 +37,16 @@ def trial(
     seed: int, maker: Maker, schedule: Schedule, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     count, steps, returns = checkpoints(schedule), [], []
-    sizes = [schedule.evaluation_episodes] * (count - 1) + [schedule.final_episodes]
+    most = max(schedule.evaluation_episodes or 0, schedule.final_episodes)
     with _environments(maker) as (env, second):
         run = prepare(env, seed=seed, **{key: named(value) for key, value in settings.items()})
         # Each seed has its own episodes, so that intervals include the luck of their draw.
-        arena = Arena(run.parts, second, seed, schedule.cap, USUAL_CAP, max(sizes))
+        arena = Arena(run.parts, second, seed, schedule.cap, USUAL_CAP, most)
         room = min(schedule.steps or 0, RESERVED) + LEAST_ROOM
         run.parts.memory.reserve(room, room)  # or it would grow at nearly every checkpoint
-        for point, episodes in enumerate(sizes, 1):
+        for point in range(1, count + 1):
             _train_to(run, schedule, point, count)
+            episodes = _episodes(schedule, arena) if point < count else schedule.final_episodes
             returns.append(arena.play(episodes).sum() / episodes)
             steps.append(run.steps)
     if not math.isfinite(sum(returns)):
@@ -58,6 +60,18 @@ def trial(
         "evaluation_steps": run.parts.evaluation_steps,
         "capped": arena.capped(),
     }
+
+
+def _episodes(schedule: Schedule, arena: Arena) -> int:
+    """Ten episodes of a chancy task miss or pass a mark by luck, so short ones are played more.
+
+    Their length is taken from the last checkpoint: stopping by this one's would bias its mean.
+    """
+    if schedule.evaluation_episodes:
+        return schedule.evaluation_episodes
+    steps = min(CHECKPOINT_STEPS, schedule.steps // 2) if schedule.steps else CHECKPOINT_STEPS
+    affordable = steps * arena.memory.finished // max(1, arena.memory.taken)
+    return min(max(FEWEST_EPISODES, affordable), schedule.final_episodes)
 
 
 def _train_to(run: Run, schedule: Schedule, point: int, count: int) -> None:

@@ -18,3 +18,4 @@ def add_account(report: Report, runner: Runner) -> None:
     report.heading("Runs")
     report.table("failures", "Runs that failed. They are tried again next time.", runner.failures)
     report.say(f"{runner.new:,} new runs, {runner.kept:,} kept from before, {failed:,} failed.")
+    report.say(f"Made with {software()}.")

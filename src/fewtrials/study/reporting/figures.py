@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from fewtrials.study.statistics import Estimate, mean_band
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 WIDTH, DPI = 6.75, 200  # inches: both columns of a paper
-LONGEST_LABEL = 60
+LONGEST_LABEL, LABEL_LINE = 60, 44  # characters
 STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "axes.titlesize": 9,
@@ -65,12 +66,12 @@ def drawing(
 
 def text(name: str, room: int = LONGEST_LABEL) -> str:
     """A user's name as Matplotlib must be given it to show it as it is."""
-    name = shortened(printable(name), room)
+    name = _shortened(printable(name), room)
     # A legend leaves out labels that start with an underscore.
     return " " * name.startswith("_") + name.replace("$", r"\$")
 
 
-def shortened(name: str, room: int) -> str:
+def _shortened(name: str, room: int) -> str:
     """Names that are made of settings differ at either end, so the middle goes."""
     return name if len(name) <= room else f"{name[: room // 2]}…{name[1 - room // 2 :]}"
 
@@ -106,10 +107,20 @@ def intervals(
             estimate[1:], [row, row], color=colour, linewidth=4, alpha=0.45, solid_capstyle="butt"
         )
         axes.plot(estimate.value, row, "o", color=colour, markersize=4.5)
-    axes.set_yticks(range(len(labels)), [text(label) for label in labels])
+    axes.set_yticks(range(len(labels)), ["\n".join(map(text, _lines(each))) for each in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
+
+
+def intervals_height(labels: Sequence[str]) -> float:
+    """The inches that a panel of `intervals` needs."""
+    lines = max(len(_lines(label)) for label in labels)
+    return 0.9 + len(labels) * (0.08 + 0.14 * lines)
+
+
+def _lines(label: str) -> list[str]:
+    return textwrap.wrap(_shortened(label, 2 * LONGEST_LABEL), LABEL_LINE, break_on_hyphens=False)
 
 
 def steps_axis(axes: Axes) -> None:

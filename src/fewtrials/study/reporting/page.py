@@ -8,11 +8,12 @@ from typing import NamedTuple
 from fewtrials.study.reporting.figures import Picture
 from fewtrials.study.reporting.tables import Table
 
+LONG_CELL = 60  # characters, beyond which a cell's lines may break
 MEDIA = {"svg": "image/svg+xml", "png": "image/png", "gif": "image/gif"}
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+       max-width: 72rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 p { white-space: pre-line }
 h1 { font-size: 1.6rem } h2 { font-size: 1.2rem; margin-top: 2.2rem }
 figure { margin: 1.6rem 0; overflow-x: auto }
@@ -21,6 +22,7 @@ img { max-width: 100% } img.svg { width: 52rem }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums;
         border-block: 2px solid #333 }
 th, td { text-align: left; padding: .25rem .7rem; vertical-align: top }
+td { white-space: nowrap } td.long { white-space: normal; min-width: 24rem }
 th { border-bottom: 1px solid #333 } tbody tr:nth-child(even) { background: #f5f5f5 }
 a { color: #0072b2 }
 """
@@ -68,7 +70,9 @@ def _table(table: Table) -> str:
 
 
 def _row(tag: str, cells: list[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+    starts = [f'{tag} class="long"' if len(cell) > LONG_CELL else tag for cell in cells]
+    parts = [f"<{start}>{escape(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=True)]
+    return f"<tr>{''.join(parts)}</tr>"
 
 
 def _picture(picture: Picture) -> str:

@@ -84,7 +84,7 @@ class Table(NamedTuple):
 
 def shown(cell: Any) -> str:
     if isinstance(cell, Estimate):
-        bounds = "" if math.isnan(cell.low) else f" [{shown(cell.low)}, {shown(cell.high)}]"
+        bounds = "" if not cell.low < math.inf else f" [{shown(cell.low)}, {shown(cell.high)}]"
         return shown(cell.value) + bounds
     match cell := _plain(cell):
         case None:
