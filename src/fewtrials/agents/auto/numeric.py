@@ -5,21 +5,27 @@ from collections.abc import Mapping
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from fewtrials.agents.auto.planning import Plan, Planner
+from fewtrials.agents.auto.guidance import agrees, imitation, leads_on
+from fewtrials.agents.auto.planning import LONGEST, Plan, Planner
 from fewtrials.agents.auto.settings import AutoSettings
 from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten
+from fewtrials.exploration.greedy import any_at_least, best_value
 from fewtrials.learners.rehearsed.rules import Policy, blank_policy, stored_policy
 from fewtrials.memory.episodes import TRUNCATED
 from fewtrials.memory.record import DEPTH
-from fewtrials.memory.steps import Step
-from fewtrials.models.numeric.fitting import Model, fit_model
+from fewtrials.memory.steps import LIVE, TAUGHT, Step
+from fewtrials.models.numeric.fitting import fit_model
 from fewtrials.randomness import stream
 
 FIRST_THOUGHT = 10  # steps
 DITHER = 0.1  # the share of random actions at first, which tell the actions' effects apart
-RETUNE = 1.3  # kernels are chosen again when the steps have grown by this factor
+RETUNE = 1.3  # kernels are chosen again when the steps or the endings have grown by this factor
 PATIENCE = 1000  # steps of one episode after which a rig is taken to have no gaps
+
+# Who drives. Advice drives only where there is some; until then, the scout does.
+ADVICE, SCOUT, PLAN = range(3)
+COUNTS = "mode", "trusting", "thought", "tuned", "switched", "answered", "explored"
 
 
 class NumericAuto(Agent):
@@ -30,11 +36,12 @@ class NumericAuto(Agent):
         self.context, self.settings, self.memory = context, settings, context.memory
         self.actor = self
         self.random = stream(context.seed, "numeric")
-        blank = blank_policy(context.layout.width, context.actions)
+        self.scout = blank = blank_policy(context.layout.width, context.actions)
         self.plan = self.answer = Plan(blank, blank, blank, np.nan, np.nan)
-        self.scout = blank
-        self.kernels = np.zeros((0, 0))
-        self.exploring = True
+        self.kernels, self.unexplained = np.zeros((0, 0)), 0.0
+        # The plan's last whole episodes: each one's row, its rehearsed return, and their scale.
+        self.trials = np.zeros((0, 3))
+        self.mode, self.trusting = ADVICE, False
         # Counts of stored steps: when each thing was last done, and how many were spent exploring.
         self.thought = self.tuned = self.switched = self.answered = self.explored = 0
         self._threads = ThreadpoolController()
@@ -42,19 +49,27 @@ class NumericAuto(Agent):
         blank.act(np.zeros(context.layout.width), np.ones(context.actions, np.bool_))
 
     def act(self, observation: Floats, mask: Flags) -> int:
-        dither = DITHER / (1 + self.thought / 200) if self.thought else 1.0
-        if self.random.uniform() < dither:
-            allowed = np.flatnonzero(mask)
-            return int(allowed[self.random.below(len(allowed))])
-        return (self.scout if self.exploring else self.plan.policy).act(observation, mask)
+        advice = self.context.advice
+        advised = self.mode == ADVICE and self._has_advice()
+        dither = DITHER / (1 + self.thought / 200) / (5 if advised or self.trusting else 1)
+        if self.random.uniform() < dither or not (self.thought or advised):
+            return any_at_least(0.0, np.zeros(len(mask)), mask, self.random)
+        if advice and advised:
+            ratings = advice.rate(observation)
+            return any_at_least(best_value(ratings, mask), ratings, mask, self.random)
+        return (self.plan.policy if self.mode == PLAN else self.scout).act(observation, mask)
 
     def observe(self, step: Step) -> None:
-        self.explored += self.exploring
-        if self._is_due(step.terminated or step.truncated):
+        self.explored += self.mode != PLAN
+        at_gap = step.terminated or step.truncated
+        if at_gap and self.mode == PLAN:
+            self._note_trial()
+        if self._is_due(at_gap):
             self.think()
 
     def cut(self, observation: Floats, mask: Flags) -> None:
-        pass
+        if self.on_rig and self._is_due(at_gap=True):  # a rig's own way to end an episode
+            self.think()
 
     def absorb(self, first: int) -> None:
         if self._is_due(at_gap=True):
@@ -64,18 +79,14 @@ class NumericAuto(Agent):
         stored = self.memory.stored
         if stored < FIRST_THOUGHT or stored == self.thought:
             return
+        ended = self.memory.steps.terminated
+        tune = stored >= RETUNE * self.tuned or ended.sum() > RETUNE * ended[: self.tuned].sum()
         with self._threads.limit(limits=1):
-            ended = self.memory.steps.terminated
-            tune = stored >= RETUNE * self.tuned or ended.sum() > RETUNE * ended[: self.tuned].sum()
             planner = self._planner(0, tune)
-            self.kernels, self.thought = planner.model.kernels, stored
-            self.tuned = stored if tune else self.tuned
-            self._choose_mode(planner.model, planner.steps)
-            if self.exploring:
-                here = self.memory.steps.next_observation[-1] if self._depth() > 0 else None
-                self.scout = planner.explore(self.scout, here, self.settings.effort)
-            else:
-                self.plan = planner.exploit(self.plan, self.settings.effort, thorough=False)
+            mode = self._replan(planner)
+        self.kernels, self.unexplained = planner.model.kernels, planner.model.unexplained
+        self.thought, self.tuned = stored, stored if tune else self.tuned
+        self.mode, self.switched = mode, self.switched if mode == self.mode else stored
 
     def settle(self) -> None:
         stored = self.memory.stored
@@ -83,10 +94,12 @@ class NumericAuto(Agent):
             return
         with self._threads.limit(limits=1):
             planner = self._planner(1, tune=stored > self.tuned)
-            self.answer = planner.exploit(self.plan, self.settings.effort, thorough=True)
-            self.answered = stored
+            self.answer, self.answered = self._exploit(planner, thorough=True), stored
 
     def policy(self, observation: Floats, mask: Flags) -> int:
+        advice = self.context.advice
+        if advice and not self.answered and advice.present:
+            return int(np.where(mask, advice.rate(observation), -np.inf).argmax())
         return self.answer.policy.act(observation, mask)
 
     def portable(self) -> Policy:
@@ -96,11 +109,22 @@ class NumericAuto(Agent):
         expected = (self.answer if self.answered >= self.thought else self.plan).expected
         return None if np.isnan(expected) else expected
 
+    def proven_return(self) -> float | None:
+        """The mean real return of the plan's last episodes."""
+        totals = self.memory.episodes.total[self.trials[:, 0].astype(np.int64)]
+        return float(totals.mean()) if len(totals) else None
+
+    def may_think(self, at_gap: bool) -> bool:
+        if at_gap or not self.settings.waits_for_gaps(self.on_rig):
+            return True
+        return self.settings.think is None and self._depth() >= PATIENCE
+
     def state(self) -> State:
-        counts = self.thought, self.tuned, self.switched, self.answered, self.explored
         return {
-            "counts": np.array([*counts, self.exploring]),
+            "counts": np.array([getattr(self, name) for name in COUNTS], np.int64),
             "kernels": self.kernels,
+            "unexplained": np.array(self.unexplained),
+            "trials": self.trials,
             "random": self.random.state.copy(),
             **flatten(self.plan, "plan"),
             **flatten(self.answer, "answer"),
@@ -113,47 +137,82 @@ class NumericAuto(Agent):
 
         def plan(path: str) -> Plan:
             best, linear, network = (policy(f"{path}.{name}") for name in Plan._fields[:3])
-            figures = float(state[f"{path}.expected"]), float(state[f"{path}.life"])
+            figures = float(state[f"{path}.expected"]), float(state[f"{path}.scale"])
             return Plan(best, linear, network, *figures)
 
         self.plan, self.answer, self.scout = plan("plan"), plan("answer"), policy("scout")
-        *counts, exploring = state["counts"].tolist()
-        self.thought, self.tuned, self.switched, self.answered, self.explored = counts
-        self.exploring, self.kernels = bool(exploring), state["kernels"].copy()
+        vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
+        self.kernels, self.trials = state["kernels"].copy(), state["trials"].copy()
+        self.unexplained = float(state["unexplained"])
         self.random.state[:] = state["random"]
 
     def _depth(self) -> int:
         return int(self.memory.record.counts[DEPTH])
 
+    def _has_advice(self) -> bool:
+        return bool(self.context.advice and self.context.advice.present)
+
+    def _note_trial(self) -> None:
+        """An episode tests the plan if the plan chose nearly all of its actions."""
+        memory = self.memory
+        length = int(memory.episodes.length[-1])
+        own = np.isin(memory.steps.source[-length:], (LIVE, TAUGHT)).mean()
+        if memory.stored - self.switched >= length and own > 0.9:
+            trial = memory.finished - 1, self.plan.expected, self.plan.scale
+            self.trials = np.vstack([self.trials[-4:], trial])
+
     def _is_due(self, at_gap: bool) -> bool:
-        """The intervals grow with the steps, so ten times the steps cost far less than tenfold."""
+        """The intervals grow with the steps, so ten times the steps cost less than tenfold."""
         stored, since = self.memory.stored, self.memory.stored - self.thought
         if at_gap:
-            return since >= max(5, stored / 10) or (self.exploring and since >= stored / 50)
-        if self.settings.waits_for_gaps(self.on_rig):
-            overdue = min(self._depth(), since) >= max(PATIENCE, stored / 4)
-            return overdue and self.settings.think is None
-        if self.exploring:
-            return since >= max(FIRST_THOUGHT, min(stored / 8, 100 + stored / 30))
-        return since >= max(FIRST_THOUGHT, stored / 4)
+            return since >= max(5, stored / (10 if self.mode == PLAN else 50))
+        if self.mode == PLAN or self.settings.waits_for_gaps(self.on_rig):
+            return self.may_think(at_gap) and since >= max(FIRST_THOUGHT, stored / 4)
+        return since >= max(FIRST_THOUGHT, min(stored / 8, 100 + stored / 30))
 
     def _planner(self, purpose: int, tune: bool) -> Planner:
-        context, steps = self.context, self.memory.steps
+        context, episodes = self.context, self.memory.episodes
         random = np.random.default_rng([context.seed, self.memory.stored, purpose])
-        model = fit_model(context.layout, steps, self.kernels, random, tune=tune)
-        episodes = self.memory.episodes
+        model = fit_model(context.layout, self.memory.steps, self.kernels, random, tune=tune)
         limited = episodes.length[episodes.ending == TRUNCATED]
-        horizon = int(limited.max()) if len(limited) else 500 if model.can_end else 200
+        horizon = int(limited.max()) if len(limited) else LONGEST if model.can_end else 200
         return Planner(model, horizon, context.discount, random)
 
-    def _choose_mode(self, model: Model, stint: int) -> None:
-        """Explore until there is something to aim for, and then for a dwindling share of steps."""
-        stored, was_exploring = self.memory.stored, self.exploring
-        if not model.has_aim:
-            self.exploring = True
-        elif np.isnan(self.plan.expected):
-            self.exploring = False
-        elif self._depth() < 0 or stored - self.switched >= stint:
-            self.exploring = self.explored < min(stored / 3, 10 * stored**0.5) - stint / 2
-        if self.exploring != was_exploring:
-            self.switched = stored
+    def _exploit(self, planner: Planner, thorough: bool) -> Plan:
+        advice = self.context.advice
+        hints = [imitation(advice, planner.model)] if advice and advice.present else []
+        return planner.exploit(self.plan, hints, self.settings.effort, thorough)
+
+    def _replan(self, planner: Planner) -> int:
+        """Renew the policy that is to drive next, and say which that is."""
+        model, advice = planner.model, self.context.advice
+        if not model.has_aim or self._wants_to_explore(planner):
+            here = self.memory.steps.next_observation[-1] if self._depth() > 0 else None
+            self.scout, promising = planner.explore(self.scout, here, self.settings.effort)
+            if not model.has_aim:
+                heeding = self.mode == ADVICE and (not self._has_advice() or leads_on(model))
+                return ADVICE if heeding or here is None else SCOUT
+            if promising:
+                return SCOUT
+        self.plan = self._exploit(planner, thorough=False)
+        self.trusting = bool(advice and advice.present and agrees(advice, self.plan.policy, model))
+        return PLAN
+
+    def _wants_to_explore(self, planner: Planner) -> bool:
+        """For a dwindling share of the steps, unless nothing better than the plan is in sight."""
+        model, stored = planner.model, self.memory.stored
+        # Until an ending has been seen, the task's point may not have been found.
+        stint = planner.steps if model.can_end else max(50, stored // 8)
+        if np.isnan(self.plan.expected) or self.trusting:
+            return False
+        if self._depth() > 0 and stored - self.switched < stint:
+            return self.mode == SCOUT
+        flawless = planner.horizon * model.reward_unit * model.world.rewards[0, 1]
+        if model.can_end and self.plan.expected >= 0.97 * flawless > 0:
+            return False
+        share = (
+            min(stored / 3, 10 * stored**0.5)
+            if model.can_end
+            else min(stored / 2, 20 * stored**0.5)
+        )
+        return bool(self.explored < share - model.can_end * stint / 2)

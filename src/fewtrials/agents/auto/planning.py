@@ -19,6 +19,7 @@ from fewtrials.models.numeric.world import singles
 LONGEST = 500  # steps of a rehearsed episode
 LOOK_AHEAD = 80  # steps of a rehearsed excursion
 LANDMARKS = 64
+WORTH_A_TRIP = 4.0  # a third of a standard deviation from all landmarks, all the time
 CAUTION = 0.5
 STARTS = 512
 
@@ -28,7 +29,7 @@ class Plan(NamedTuple):
     linear: Policy  # the best of each family that is searched, to start from next time
     network: Policy
     expected: float  # the rehearsed return of an episode
-    life: float  # and its length
+    scale: float  # what a large miss of that would be
 
 
 class Planner:
@@ -40,17 +41,17 @@ class Planner:
         # Of two ways to the same prize, the quicker leaves less room for the model's errors.
         self.discount = 1 - 0.5 / self.steps if discount is None else float(discount)
 
-    def exploit(self, last: Plan, effort: float, thorough: bool) -> Plan:
+    def exploit(self, last: Plan, hints: Sequence[Rule], effort: float, thorough: bool) -> Plan:
         """Let the families of policies compete on the rehearsed return."""
         model, random = self.model, self.random
         stage = Stage(model, self._cautious_aim(), self._starts(), self.steps)
         generations = max(2, round(effort * (10 if thorough else 5)))
         blocks = DRAWS if thorough else DRAWS // 2
-        linear = search(stage, 0, [self._carried(last.linear)], generations, blocks, random)
+        linear = search(stage, 0, [self._carried(last.linear), *hints], generations, blocks, random)
         network, rules = self._carried(last.network), [linear]
         axes = len(model.world.moving)
         if fits_grid(model) and (thorough or axes < 4):
-            nodes = int(effort * (4000 if thorough else 1000) * axes)
+            nodes = int(effort * (4000 if thorough or axes < 3 else 1500) * axes)
             rules.insert(0 if axes < 4 else 1, iterate_values(stage, nodes, margin=0.5))
         if axes > 2:
             network = search(stage, HIDDEN, [linear, network], generations, blocks, random)
@@ -59,19 +60,25 @@ class Planner:
         results = Stage(model, stage.aim, model.starts, self.steps).play(best, random, 2)
         life = float(results[LIFE].mean())
         total = model.reward_unit * float(results[RETURN].mean()) + model.reward_base * life
+        scale = model.reward_unit * max(abs(float(results[RETURN].mean())), life / 2)
         stretch = self.horizon / self.steps if life > 0.9 * self.steps else 1.0
         policies = (Policy(model.encoding, rule) for rule in (best, linear, network))
-        return Plan(*policies, total * stretch, life * stretch)
+        return Plan(*policies, total * stretch, scale * stretch)
 
-    def explore(self, last: Policy, here: Floats | None, effort: float) -> Policy:
-        """A policy that gets far from all visited states, from here or from a fresh start."""
+    def explore(self, last: Policy, here: Floats | None, effort: float) -> tuple[Policy, bool]:
+        """A policy that gets far from all visited states, from here or from a fresh start.
+
+        The flag says whether it finds much that is new.
+        """
         model = self.model
         starts = model.starts if here is None else model.encoding.coordinates(here[None])
         stage = Stage(model, self._curious_aim(), starts, min(self.steps, LOOK_AHEAD))
         rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, self.random)]
         if len(model.world.moving) <= 2:
             rules.append(iterate_values(stage, int(effort * 2000), margin=2.0))
-        return Policy(model.encoding, self._best(stage, rules, 2))
+        best = self._best(stage, rules, 2)
+        novelty = stage.play(best, self.random, 1)[VALUE].mean()
+        return Policy(model.encoding, best), bool(novelty > WORTH_A_TRIP)
 
     def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
         """A later rule must be clearly better, since it has more freedom to exploit errors."""
@@ -80,7 +87,7 @@ class Planner:
         best = 0
         for place, value in enumerate(values):
             gains = value - values[best]
-            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + 0.01 * abs(value.mean()):
+            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + 0.02 * abs(value.mean()):
                 best = place
         return rules[best]
 

@@ -72,7 +72,9 @@ class Experience:
         seen = np.concatenate([self.before, self.after])[:, : len(plain)]
         low, high = seen.min(axis=0), seen.max(axis=0)
         switch = ((seen == low) | (seen == high)).all(axis=0)
-        spacing = np.where(layout.whole[plain], 1 / self.encoding.scale[plain], switch * (high - low))
+        spacing = np.where(
+            layout.whole[plain], 1 / self.encoding.scale[plain], switch * (high - low)
+        )
         return np.column_stack([spacing, low])
 
 

@@ -66,7 +66,9 @@ def fit_model(
         blur=singles(changes.blur[data.encoding.owners]),
         lattice=singles(data.lattice),
         walls=singles(data.walls),
-        limits=singles(np.stack([outcomes.ending.low, outcomes.ending.high], 2)[:, : data.features]),
+        limits=singles(
+            np.stack([outcomes.ending.low, outcomes.ending.high], 2)[:, : data.features]
+        ),
         rewards=singles(outcomes.extents),
     )
     chosen = [fit.kernel for fit in changes.fits] + outcomes.kernels
@@ -75,7 +77,7 @@ def fit_model(
         encoding=data.encoding,
         world=world,
         kernels=np.array([np.hstack(kernel) for kernel in chosen]),
-        samples=data.steps.next_observation[:: 1 + len(data.after) // 200],
+        samples=data.steps.next_observation[:: 1 + len(data.after) // 200].copy(),
         visited=np.concatenate([data.before[~data.follows], data.after]),
         starts=data.starts,
         controlled=controlled,

@@ -1,0 +1,35 @@
+"""Advice in the numeric method: it drives first, seeds the search, and is tested by the model."""
+
+import numpy as np
+
+from fewtrials.advice.advice import Advice
+from fewtrials.learners.rehearsed.rules import Policy, Rule, linear_rule
+from fewtrials.models.numeric.fitting import Model
+
+PATIENCE = 50  # steps in which advice must reach new ground
+
+
+def leads_on(model: Model) -> bool:
+    """Whether the last steps went beyond all earlier ones."""
+    visited = model.visited[:, model.controlled]
+    if len(visited) <= PATIENCE:
+        return True
+    return bool((np.ptp(visited, axis=0) > 1.1 * np.ptp(visited[:-PATIENCE], axis=0)).any())
+
+
+def imitation(advice: Advice, model: Model) -> Rule:
+    """The linear rule that comes closest to the advised actions in the visited states."""
+    ratings = advice.rates(model.samples)
+    advised = ratings == ratings.max(axis=1, keepdims=True)
+    features = np.pad(model.encoding.encode(model.samples), ((0, 0), (0, 1)), constant_values=1.0)
+    return linear_rule(np.linalg.lstsq(features, advised, rcond=1e-2)[0].T)
+
+
+def agrees(advice: Advice, policy: Policy, model: Model) -> bool:
+    """Whether the advice favours the policy's actions far more often than chance would."""
+    ratings = advice.rates(model.samples)
+    allowed = np.ones(ratings.shape[1], np.bool_)
+    chosen = [policy.act(observation, allowed) for observation in model.samples]
+    advised = ratings == ratings.max(axis=1, keepdims=True)
+    chance = advised.mean()
+    return bool(advised[np.arange(len(chosen)), chosen].mean() > chance + 0.3 * (1 - chance))

@@ -1,0 +1,52 @@
+"""Which method suits a task, as far as its spaces and its steps show."""
+
+import numpy as np
+
+from fewtrials.agents.auto.numeric import FIRST_THOUGHT, NumericAuto
+from fewtrials.memory.episodes import CUT, failures
+from fewtrials.memory.store import Memory
+from fewtrials.models.numeric.experience import MOST_ROWS
+
+WIDEST = 48  # numbers in an observation that a model is fitted to
+TRIAL = 1200  # steps that the model gets to prove itself
+RECENT = 5  # episodes
+
+
+def successor(numeric: NumericAuto, at_gap: bool) -> str | None:
+    """The method that should take over from the numeric one now, if any."""
+    memory = numeric.memory
+    if memory.stored < FIRST_THOUGHT:
+        return None
+    if not numeric.thought:
+        if np.isin(memory.steps.next_observation[:MOST_ROWS], (-1, 0, 1)).all():
+            return "discrete"  # a board, or a one-hot code
+        return "network" if numeric.context.layout.width > WIDEST else None
+    if not (at_gap or memory.stored == numeric.thought + 1):
+        return None
+    short = memory.stored >= (TRIAL if at_gap else 2 * TRIAL) and _falls_short(numeric)
+    if (short or (numeric.unexplained > 0.1 and memory.stored <= MOST_ROWS)) and _repeats(memory):
+        return "discrete"
+    return "network" if short else None
+
+
+def recent_return(memory: Memory, since: int) -> float | None:
+    """The mean of the last whole episodes, once enough of them ended after that many steps."""
+    episodes = memory.episodes
+    totals = episodes.total[(episodes.steps > since) & (episodes.ending != CUT)]
+    return float(totals[-RECENT:].mean()) if len(totals) >= RECENT else None
+
+
+def _repeats(memory: Memory) -> bool:
+    seen = memory.steps.observation[-MOST_ROWS:]
+    return len(seen) >= 50 and len(np.unique(seen, axis=0)) <= len(seen) / 2
+
+
+def _falls_short(numeric: NumericAuto) -> bool:
+    """Whether the real episodes keep disappointing. A poor fit shortens the patience."""
+    rows, promised, scales = numeric.trials.T
+    poor = numeric.unexplained > 0.25
+    if len(rows) < (3 if poor else RECENT):
+        return poor and numeric.memory.stored >= 2 * TRIAL
+    episodes, rows = numeric.memory.episodes, rows.astype(np.int64)
+    bad = (promised - episodes.total[rows] > 0.5 * scales) | failures(episodes)[rows]
+    return bool(bad.mean() > 0.5 if poor else bad.all())
