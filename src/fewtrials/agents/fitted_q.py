@@ -1,0 +1,228 @@
+"""The agent `fitted-q`: it learns from all stored steps at once, with or without a task."""
+
+import copy
+import dataclasses
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewtrials.agents.base import Agent, Context
+from fewtrials.arrays import Array, Flags, Floats, State, flatten, unflatten
+from fewtrials.engine.bound import MASK, VECTOR
+from fewtrials.exploration.epsilon import EpsilonSettings, epsilon_greedy
+from fewtrials.exploration.greedy import first_best
+from fewtrials.jit import bind, compiled
+from fewtrials.learners import counted
+from fewtrials.learners.fitted import Regression, fit_exact, iterate
+from fewtrials.learners.support import MOST_POINTS, Tried, sample
+from fewtrials.memory.episodes import TERMINATED, TRUNCATED
+from fewtrials.memory.record import copy_into
+from fewtrials.memory.steps import Step
+from fewtrials.memory.store import select
+from fewtrials.randomness import Random, stream
+from fewtrials.settings import setting
+from fewtrials.values.catalogue import ValueSettings, build_values
+from fewtrials.values.contract import GLANCE, Values
+from fewtrials.values.index import state_index
+
+FIRST_FIT = 50  # steps
+
+
+@dataclass(frozen=True)
+class FittedQSettings(ValueSettings, EpsilonSettings):
+    rounds: int = setting(200, "Real numbers: backups in a whole fit.", least=1, most=10**5)
+    updates: int = setting(40_000, "Batches in a whole fit.", least=1, most=10**8)
+    refit: float = setting(
+        1.25, "Online: fit again when the steps have grown by this factor.", least=1, most=100
+    )
+
+
+@compiled
+class Fit(NamedTuple):
+    """The values that some steps gave, and the actor that follows them."""
+
+    values: Values
+    tried: Tried  # empty for real numbers
+    scores: Floats
+    allowed: Flags
+    steps: int = 0
+    expected: float = math.nan
+    discount: float = math.nan
+    exact: bool = True
+
+    def act(self, observation: Floats, mask: Flags) -> int:
+        copy_into(self.allowed, mask)
+        self.tried.narrow(observation, self.allowed)
+        self.values.encode(observation, GLANCE)
+        self.values.evaluate(GLANCE, self.scores)
+        return first_best(self.scores, self.allowed)
+
+    def observe(self, step: Step) -> None:
+        pass
+
+    def cut(self, observation: Floats, mask: Flags) -> None:
+        pass
+
+
+class FittedQAgent(Agent):
+    """Online, it tries each action once in a discrete state, and is otherwise ε-greedy."""
+
+    Settings = FittedQSettings
+    needs_steps = True
+
+    def __init__(self, context: Context, settings: FittedQSettings) -> None:
+        layout, actions = context.layout, context.actions
+        kind = settings.values or ("table" if layout.discrete else "network")
+        self._tabular = kind == "table" and layout.discrete
+        step_size = 1.0 if self._tabular else settings.step_size
+        self.settings = dataclasses.replace(settings, values=kind, step_size=step_size)
+        self.context, self.actor = context, self
+        self._chooser = epsilon_greedy(settings, context.seed)
+        self._blank = self._acting = self._answer = Fit(
+            values=build_values(layout, actions, self.settings, context.seed),
+            tried=Tried(state_index(layout.width), np.zeros((0, actions), np.int64)),
+            scores=np.zeros(actions),
+            allowed=np.ones(actions, np.bool_),
+        )
+        self._bound: dict[str, tuple[Fit, Callable[[Floats, Flags], int]]] = {}
+        self._since_fit: set[tuple[bytes, int]] = set()
+        self._noted = 0
+
+    def act(self, observation: Floats, mask: Flags) -> int:
+        if not self.on_rig:
+            self.think()
+        fit = self._acting
+        self._ask("acting", fit, observation, mask)
+        if self.context.layout.discrete and (untried := self._untried(observation, mask)).any():
+            return self._chooser.choose(observation, np.zeros(len(mask)), untried)
+        return self._chooser.choose(observation, fit.scores, mask)
+
+    def observe(self, step: Step) -> None:
+        if step.terminated or step.truncated:
+            self.cut(step.next_observation, step.next_mask)
+
+    def cut(self, observation: Floats, mask: Flags) -> None:
+        self._chooser.end_episode()
+        if self.on_rig:
+            self.think()
+
+    def think(self) -> None:
+        if self.context.memory.stored >= max(FIRST_FIT, self.settings.refit * self._acting.steps):
+            self.absorb(self._acting.steps)
+
+    def absorb(self, first: int) -> None:
+        self.settle()
+        self._acting, self._noted = self._answer, self._answer.steps
+        self._since_fit.clear()
+
+    def settle(self) -> None:
+        stored = self.context.memory.stored
+        if self._answer.steps < stored:
+            random = stream(self.context.seed, f"fit {stored}")
+            if self.context.layout.discrete:
+                # From scratch: a network that has held early, wrong values is slow to unlearn.
+                fit = self._fit_states(copy.deepcopy(self._blank), random)
+            else:
+                fit = self._fit_numbers(copy.deepcopy(self._acting), random)
+            self._answer = fit._replace(steps=stored)
+
+    def policy(self, observation: Floats, mask: Flags) -> int:
+        return self._ask("answer", self._answer, observation, mask)
+
+    def greedy(self) -> Fit:
+        return self._answer
+
+    def action_values(self, observation: Floats) -> Floats:
+        self.policy(observation, np.ones(self.context.actions, np.bool_))
+        scores, allowed = self._answer.scores, self._answer.allowed
+        return np.where(allowed, scores, scores[allowed].min() - np.ptp(scores[allowed]) - 1)
+
+    def expected_return(self) -> float | None:
+        return None if math.isnan(self._answer.expected) else self._answer.expected
+
+    def notes(self) -> list[str]:
+        """What the summary should say about the fit."""
+        fit, notes = self._answer, []
+        if fit.steps and self.context.discount is None and fit.discount < 1:
+            notes.append(
+                f"Rewards are discounted by {fit.discount:g} a step; discount changes that."
+            )
+        if fit.steps and not self.context.layout.discrete:
+            notes.append("The estimate is of the discounted return.")
+        if not fit.exact:
+            notes.append(
+                "The values had not converged when the sweeps ran out. Lower the discount."
+            )
+        return notes
+
+    def state(self) -> State:
+        acting = {} if self._acting is self._answer else flatten(self._acting, "acting")
+        return flatten(self._answer, "answer") | flatten(self._chooser, "chooser") | acting
+
+    def load(self, state: Mapping[str, Array]) -> None:
+        self._chooser = unflatten(self._chooser, state, "chooser")
+        self._acting = self._answer = unflatten(self._answer, state, "answer")
+        if "acting.steps" in state:
+            self._acting = unflatten(self._answer, state, "acting")
+        self._noted = self._acting.steps
+
+    def _ask(self, role: str, fit: Fit, observation: Floats, mask: Flags) -> int:
+        if role not in self._bound or self._bound[role][0] is not fit:
+            self._bound[role] = fit, bind(Fit.act, fit, later=(VECTOR, MASK))
+        return self._bound[role][1](observation, mask)
+
+    def _untried(self, observation: Floats, mask: Flags) -> Flags:
+        steps, stored = self.context.memory.record.steps, self.context.memory.stored
+        for row in range(self._noted, stored):
+            self._since_fit.add((steps.observation[row].tobytes(), int(steps.action[row])))
+        self._noted, key, seen = stored, observation.tobytes(), self._acting.tried
+        state = seen.states.find(observation)
+        untried = mask & (state < 0 or seen.counts[state] == 0)
+        return untried & [(key, action) not in self._since_fit for action in range(len(mask))]
+
+    def _fit_states(self, fit: Fit, random: Random) -> Fit:
+        model = counted.count(self.context.memory.steps)
+        solution = counted.solve(model, self.context.discount)
+        states, values = model.tried.states.keys, solution.values
+        regression = Regression(fit.values, states[model.state], model.action, len(fit.scores))
+        if self._tabular:
+            regression.nudge(values, np.arange(len(values)), 1.0)
+        else:
+            values = fit_exact(regression, model, values, self.settings.updates, random)
+        chosen = counted.best_pairs(model, values)
+        return fit._replace(
+            values=regression.values,
+            tried=model.tried,
+            expected=counted.expected_return(model, chosen, self._limits()),
+            discount=float(solution.discount),
+            exact=solution.exact,
+        )
+
+    def _limits(self) -> Array:
+        """How long episodes may last: as long as the stored ones, unless those ended unaided."""
+        memory = self.context.memory
+        lengths, endings = memory.episodes.length, memory.episodes.ending
+        if not (endings == TERMINATED).any():
+            return lengths if len(lengths) else np.array([memory.stored])
+        limited = (endings == TRUNCATED).any()
+        return np.array([max(lengths.max(), 0 if limited else counted.LONGEST_EPISODE)])
+
+    def _fit_numbers(self, fit: Fit, random: Random) -> Fit:
+        memory, settings, given = self.context.memory, self.settings, self.context.discount
+        steps = select(memory.steps, sample(memory.stored, MOST_POINTS))
+        discount = counted.ENDLESS_DISCOUNT if given is None else given
+        regression = Regression(fit.values, steps.observation, steps.action, len(fit.scores))
+        # Values that have seen most of the steps need fewer rounds.
+        rounds = math.ceil(settings.rounds * max(0.1, 1 - fit.steps / memory.stored))
+        updates = max(1, settings.updates // settings.rounds)
+        iterate(regression, steps, discount, rounds, updates, random)
+        starts = memory.steps.observation[memory.steps.parent < 0][:MOST_POINTS]
+        best = regression.predict(regression.encoded(starts))[:, np.unique(steps.action)].max(
+            axis=1
+        )
+        return fit._replace(
+            values=regression.values, expected=float(best.mean()), discount=float(discount)
+        )
