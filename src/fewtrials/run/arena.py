@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewtrials.arrays import Flags, Floats
+from fewtrials.engine.contracts import Task
 from fewtrials.engine.loop import SEEDS, take_steps
 from fewtrials.jit import bind
 from fewtrials.memory.record import LEAVE_OUT
@@ -19,6 +20,7 @@ from fewtrials.run.environments import Env, time_limit
 from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
 from fewtrials.run.recorder import LiveRecord
+from fewtrials.run.trial import Trial
 
 Player = Callable[[int, int], None]  # goes on until so many steps or episodes are counted
 
@@ -52,6 +54,7 @@ class Arena:
         self.memory.reserve(0, most_episodes)
         self.memory.record.counts[LEAVE_OUT] = 1
         self._blank_counts = self.memory.record.counts.copy()
+        self.trial: Trial | None = None
 
     def play(self, episodes: int) -> Floats:
         """Their returns."""
@@ -72,18 +75,21 @@ class Arena:
         return int((self.memory.episodes.length == self._limit).sum())
 
     def _player(self) -> Player:
-        greedy: Any = self._parts.agent.greedy()
+        parts = self._parts
+        if parts.is_offline() or (parts.origin and parts.origin.inferred):
+            self.trial = Trial(parts, self._env, self.memory, self._limit)
+            return self._python_player(self.trial, self.trial.act)
+        greedy: Any = parts.agent.greedy()
         if self._simulation is None or greedy is None:
-            return self._python_player()
+            task = GymTask(self._env, parts.spare_sensor(), parts.guard, self.memory, self._limit)
+            return self._python_player(task, parts.agent.policy)
         if self._bound is None or not _has_same_parts(greedy, self._bound[0]):
             fixed = self._simulation, greedy, self.memory.record, self._first_seed
             self._bound = greedy, bind(take_steps, *fixed, later=(0, 0))
         return self._bound[1]
 
-    def _python_player(self) -> Player:
-        parts, following = self._parts, _Following(self._parts.agent.policy)
-        task = GymTask(self._env, parts.spare_sensor(), parts.guard, self.memory, self._limit)
-        record = LiveRecord(self.memory, time.time, None)
+    def _python_player(self, task: Task, act: Callable[[Floats, Flags], int]) -> Player:
+        following, record = _Following(act), LiveRecord(self.memory, time.time, None)
         record.reserve(0)
 
         def play(steps: int, episodes: int) -> None:

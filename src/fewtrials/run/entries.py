@@ -21,6 +21,7 @@ from fewtrials.run.advising import StoredAdvice, state_of
 from fewtrials.run.environments import Recipe
 from fewtrials.run.file import Entry, damaged, read
 from fewtrials.run.model import model_kind, stored_model
+from fewtrials.run.origin import Origin
 from fewtrials.run.parts import Parts
 from fewtrials.spaces.description import describe, rebuild
 
@@ -50,6 +51,7 @@ def header(parts: Parts) -> Iterator[Entry]:
         "actions": describe(parts.actions.space),
         "settings": dataclasses.asdict(parts.settings) | dataclasses.asdict(parts.agent_settings),
         "environment": parts.recipe,
+        "origin": parts.origin,
         "guard": parts.guard.given(),
         "model": model and model_kind(type(model)),
     }
@@ -161,6 +163,7 @@ def _built(kinds: Mapping[str, list[Entry]], given: dict[str, Any], spare_model:
     spaces = rebuild(content["observations"]), rebuild(content["actions"])
     parts = Parts(*spaces, content["settings"] | given)
     parts.recipe = Recipe(*content["environment"])
+    parts.origin = Origin(*content["origin"]) if content.get("origin") else None
     parts.guard.missing = [name for name in content["guard"] if given.get(name) is None]
     return parts
 

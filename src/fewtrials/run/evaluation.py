@@ -1,25 +1,15 @@
 """Scores the policy on fresh episodes, whose steps are not learned from."""
 
 import math
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from fewtrials.arrays import Flags, Floats
-from fewtrials.engine.loop import SEEDS, take_steps
-from fewtrials.jit import bind
+from fewtrials.arrays import Floats
 from fewtrials.memory.episodes import failures
-from fewtrials.memory.record import LEAVE_OUT
-from fewtrials.memory.steps import Step
-from fewtrials.memory.store import Memory
-from fewtrials.randomness import stream
-from fewtrials.run.drivers import COMPILED_CHUNK, simulation_of
-from fewtrials.run.environments import Env, time_limit
-from fewtrials.run.gym_task import GymTask
+from fewtrials.run.arena import Arena
+from fewtrials.run.environments import Env
 from fewtrials.run.parts import Parts
-from fewtrials.run.recorder import LiveRecord
 from fewtrials.settings import setting
 
 USUAL_CAP = 10_000
@@ -43,6 +33,7 @@ class Evaluation:
     failures: int
     capped: int  # episodes that the cap cut short
     returns: Floats = field(repr=False, compare=False)
+    unknown: int = 0  # steps in states that a fitted log does not know
 
     def __float__(self) -> float:
         return self.mean_return
@@ -52,61 +43,25 @@ class Evaluation:
         if self.interval:
             text += f" (95% interval {self.interval[0]:.5g} to {self.interval[1]:.5g})"
         text += f" over {self.episodes:,} episodes, {self.steps:,} steps"
+        if self.unknown:
+            text += f"\nThe log knew nothing of {self.unknown:,} steps' states; there, "
+            text += "its commonest action was taken."
         return text + (f"\n{self.capped:,} episodes did not end and were cut." * bool(self.capped))
 
 
-@dataclass
-class _Following:
-    act: Callable[[Floats, Flags], int]
-
-    def observe(self, step: Step) -> None:
-        pass
-
-    def cut(self, observation: Floats, mask: Flags) -> None:
-        pass
-
-
 def evaluate(parts: Parts, env: Env, settings: EvaluationSettings) -> Evaluation:
-    parts.guard.require_functions()
-    parts.settle()
-    own_limit = time_limit(env)
-    limit = min(settings.cap or own_limit or USUAL_CAP, own_limit or math.inf)
-    memory = Memory(parts.context.layout.width, parts.actions.count)
-    memory.reserve(0, settings.episodes)
-    memory.record.counts[LEAVE_OUT] = 1
-    play = _player(parts, env, memory, int(limit), stream(settings.seed, "test").below(SEEDS))
-    try:
-        while memory.finished < settings.episodes:
-            play(memory.taken + COMPILED_CHUNK, settings.episodes)
-    finally:
-        parts.evaluation_steps += memory.taken
-    episodes = memory.episodes
+    arena = Arena(parts, env, settings.seed, settings.cap, USUAL_CAP, settings.episodes)
+    returns = arena.play(settings.episodes)
     return Evaluation(
-        mean_return=float(episodes.total.mean()),
-        interval=_interval(episodes.total),
+        mean_return=float(returns.mean()),
+        interval=_interval(returns),
         episodes=settings.episodes,
-        steps=memory.taken,
-        failures=int(failures(episodes).sum()),
-        capped=0 if limit == own_limit else int((episodes.length == limit).sum()),
-        returns=episodes.total,
+        steps=arena.memory.taken,
+        failures=int(failures(arena.memory.episodes).sum()),
+        capped=arena.capped(),
+        returns=returns,
+        unknown=arena.trial.unknown if arena.trial else 0,
     )
-
-
-def _player(
-    parts: Parts, env: Env, memory: Memory, limit: int, first_seed: int
-) -> Callable[[int, int], None]:
-    simulation, greedy = simulation_of(env, parts, limit), parts.agent.greedy()
-    if simulation is not None and greedy is not None:
-        return bind(take_steps, simulation, greedy, memory.record, first_seed, later=(0, 0))
-    task = GymTask(env, parts.spare_sensor(), parts.guard, memory, limit)
-    record = LiveRecord(memory, time.time, None)
-    record.reserve(0)
-
-    def play(steps: int, episodes: int) -> None:
-        record.paused = False
-        take_steps(task, _Following(parts.agent.policy), record, first_seed, steps, episodes)
-
-    return play
 
 
 def _interval(returns: Floats) -> tuple[float, float] | None:

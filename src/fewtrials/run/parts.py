@@ -18,6 +18,7 @@ from fewtrials.run.advising import take_advice
 from fewtrials.run.environments import Recipe
 from fewtrials.run.model import checked_model
 from fewtrials.run.options import Budget, parse_settings
+from fewtrials.run.origin import Origin
 from fewtrials.run.safety import Guard
 from fewtrials.run.teaching import ADVISED_AGENTS, Teaching
 from fewtrials.spaces.actions import Actions
@@ -40,6 +41,7 @@ class Parts:
         self.settings, self.agent_settings = parse_settings(settings)
         self.actions = Actions(action_space)
         self.grids: Grids = {}
+        self.origin: Origin | None = None  # of a run that was fitted to logs
         self.sensor = Sensor(
             observation_space, self.actions.count, self.settings.history, self.grids
         )
@@ -105,6 +107,10 @@ class Parts:
         record.cut()
         self.agent.reserve(1)
         self.actor().cut(record.observation, record.mask)
+
+    def is_offline(self) -> bool:
+        """Whether all its steps come from logs."""
+        return self.origin is not None and self.origin.steps == self.memory.taken
 
     def aim_for(self, budget: Budget) -> None:
         self.aim = [

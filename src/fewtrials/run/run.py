@@ -11,13 +11,15 @@ import gymnasium as gym
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
+from fewtrials.run.coverage import Support
 from fewtrials.run.drivers import CompiledDriver, Driver, driver_for
 from fewtrials.run.entries import retaught, revision_of
 from fewtrials.run.environments import Env, EnvLike, Recipe, make
 from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
 from fewtrials.run.feedback import Teachable
 from fewtrials.run.journal import Journal, StrPath, full_path
-from fewtrials.run.matching import check_spaces
+from fewtrials.run.logs.online import for_real_steps
+from fewtrials.run.matching import matched
 from fewtrials.run.notebook import notebook_view
 from fewtrials.run.options import parse_budget
 from fewtrials.run.parts import Parts
@@ -98,13 +100,30 @@ class Run(Teachable):
         """
         return self._policy(observation, mask, first)
 
+    def support(self, observation: Any) -> Support:
+        """How well the stored steps back an answer in this state."""
+        return Policy(self.parts).support(observation)
+
+    def export(
+        self,
+        to: StrPath,
+        what: str | None = None,
+        *,
+        format: str | None = None,
+        overwrite: bool = False,
+        partial: bool = False,
+    ) -> Path:
+        """Write the "steps", the "policy" or the "presses". A .py file gets the policy."""
+        from fewtrials.run.export.files import export
+
+        return export(self.parts, to, what, format, overwrite, partial)[0]
+
     def attach(self, env: EnvLike, env_kwargs: Mapping[str, Any] | None = None) -> None:
         """Take further steps in this environment."""
         if isinstance(env, str) and env == self.parts.recipe.name:
             env_kwargs = {**self.parts.recipe.keywords, **(env_kwargs or {})}
         made, recipe = make(env, env_kwargs)
-        check_spaces(self.parts, made)
-        self.use(made, recipe, by_name=isinstance(env, str))
+        self.use(matched(self.parts, made), recipe, by_name=isinstance(env, str))
 
     def use(self, env: Env, recipe: Recipe, by_name: bool) -> None:
         """`attach`, for an environment that is made and checked."""
@@ -123,6 +142,7 @@ class Run(Teachable):
         budget = parse_budget(steps, episodes)
         self.parts.guard.require_functions()
         env = self._environment()
+        self._go_online()
         with self._teaching_in_loop():
             driver = self._driver(env)
             self.parts.agent.on_rig = False
@@ -149,18 +169,19 @@ class Run(Teachable):
         """Score the policy. If that needs the training environment, its open episode is cut."""
         settings = parse(EvaluationSettings, {"episodes": episodes, "seed": seed, "cap": cap})
         if env is not None:
-            arena = make(env)[0]
-            check_spaces(self.parts, arena)
+            arena = matched(self.parts, make(env)[0])
         else:
             arena = self._environment()
             if self._remakes and self.parts.memory.record.is_open():
                 arena = make(str(self.parts.recipe.name), self.parts.recipe.keywords)[0]
+                arena = matched(self.parts, arena)
         if self.env is not None and arena.unwrapped is self.env.unwrapped:
             self._leave_episode()
         return evaluate(self.parts, arena, settings)
 
     def act(self, observation: Any, mask: Any = None, *, time: float | None = None) -> Any:
         """The action to take now, exploration included. Report what followed with `observe`."""
+        self._go_online()
         with self.parts.teaching.lock:
             if not isinstance(self._mode, Rig):
                 self._leave_episode()
@@ -256,6 +277,20 @@ class Run(Teachable):
 
     def _is_in_step(self) -> bool:
         return isinstance(self._mode, Rig) and self._mode.pending is not None
+
+    def _go_online(self) -> None:
+        """A run that was fitted to logs is rebuilt for real steps, and so is its file."""
+        parts = for_real_steps(self.parts, self.env)
+        if parts is self.parts:
+            return
+        if self.journal:
+            self.journal.open()  # refuses a file that another run has written since
+            self.journal.release()
+            journal = Journal(parts, self.journal.path)
+            journal.create(overwrite=True)
+            journal.release()
+            self._keep(journal)
+        self.parts, self._policy, self._mode = parts, Policy(parts), None
 
     def _leave_episode(self) -> None:
         self.parts.cut_episode()

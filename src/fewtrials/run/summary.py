@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fewtrials.memory.episodes import CUT, TERMINATED, failures
+from fewtrials.run.coverage import Coverage, coverage
 from fewtrials.run.parts import Parts
 
 RECENT = 10  # episodes
@@ -19,12 +20,14 @@ class Summary:
     recent_return: float | None  # the mean of the last whole episodes, exploration included
     expected_return: float | None  # what the agent expects of its policy
     notes: tuple[str, ...]
+    coverage: Coverage | None = None  # while all steps come from logs
 
     def __str__(self) -> str:
         counts = f"{self.steps:,} steps, {self.episodes:,} episodes, {self.failures:,} failures"
         if self.restores:
             counts += f", {self.restores:,} restores"
-        return "\n".join(filter(None, (counts, self.returns(), *self.notes)))
+        returns = str(self.coverage or self.returns())
+        return "\n".join(filter(None, (counts, returns, *self.notes)))
 
     def returns(self) -> str:
         figures = {"recent return": self.recent_return, "expected": self.expected_return}
@@ -48,5 +51,6 @@ def summarise(parts: Parts) -> Summary:
         evaluation_steps=parts.evaluation_steps,
         recent_return=float(recent.mean()) if len(recent) else None,
         expected_return=parts.agent.expected_return(),
-        notes=tuple(notes),
+        notes=(*notes, *getattr(parts.agent, "notes", tuple)()),
+        coverage=coverage(parts) if parts.is_offline() else None,
     )

@@ -18,8 +18,8 @@ MOST_ACTIONS = 4096
 class Actions:
     def __init__(self, space: gym.Space[Any]) -> None:
         self.space = space
-        self._sizes, starts = _factors(space)
-        self.count = math.prod(self._sizes)
+        self.sizes, self.starts = _factors(space)
+        self.count = math.prod(self.sizes)
         if self.count > MOST_ACTIONS:
             raise FewtrialsError(
                 f"The action space {space} has more than {MOST_ACTIONS:,} actions. "
@@ -29,9 +29,9 @@ class Actions:
         if isinstance(space, Choices):
             self._actions = space.labels
         elif isinstance(space, spaces.Discrete):
-            self._actions = list(range(starts[0], starts[0] + self.count))
+            self._actions = list(range(self.starts[0], self.starts[0] + self.count))
         else:
-            table = np.array(list(np.ndindex(*self._sizes))) + starts
+            table = np.array(list(np.ndindex(*self.sizes))) + self.starts
             self._actions = list(table.astype(space.dtype).reshape(-1, *space.shape or ()))
         self._shared = isinstance(self._actions[0], np.ndarray)
 
@@ -50,7 +50,7 @@ class Actions:
         if mask is None:
             out.fill(True)
             return
-        if isinstance(mask, tuple) and [np.size(part) for part in mask] == self._sizes:
+        if isinstance(mask, tuple) and [np.size(part) for part in mask] == self.sizes:
             mask = functools.reduce(np.multiply.outer, mask).ravel()
         try:
             flags = np.asarray(mask)

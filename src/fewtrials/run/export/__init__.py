@@ -1,0 +1,1 @@
+"""Steps, presses and policies as files for other programs."""

@@ -1,0 +1,1 @@
+"""Logs in and out. Every source becomes a `Log`, and every export is written from one."""
