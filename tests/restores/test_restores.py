@@ -235,6 +235,25 @@ def test_an_unfaithful_environment_is_refused_before_the_agent_acts(env, reason)
     assert (run.step_log.source == RETRACED).all()
 
 
+def test_a_copy_that_fails_its_check_leaves_the_environment_its_own_objects():
+    env = Outside()
+    private = env.private
+    assert way_of(branching(env).train(30)) is None
+    assert env.private is private
+
+
+def test_an_environment_that_takes_a_lock_later_is_told_so():
+    run = branching(env := Line()).train(8)
+    env.lock = threading.Lock()
+    with pytest.raises(ft.FewtrialsError, match="no longer be copied"):
+        run.train(30)
+
+
+def test_a_controller_drives_the_check_and_the_first_episode():
+    steps = branching(TimeLimit(Line(), 50), controller=lambda observation: 0).train(30).step_log
+    assert steps.action[: np.argmax(steps.source == LIVE)].tolist() == [0] * (7 + 2 + 3)
+
+
 def test_a_history_is_restored_with_the_state():
     steps = branching(Line(), history=3).train(30).step_log
     first = (steps.source == LIVE) & (steps.depth == 2)

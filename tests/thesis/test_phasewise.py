@@ -13,6 +13,7 @@ from fewtrials.memory.steps import LIVE
 from fewtrials.run.start import prepare
 from fewtrials.tasks.maze import MazeEnv
 
+FAR = 11 * [(25, 25)]  # a short list would be compiled into a loop of its own
 BACKWARD = {"agent": "phasewise", "rule": "backward", "discount": 1}
 
 
@@ -64,7 +65,7 @@ def share_reaching_goal(run, env):
 
 
 def test_four_actions_and_horizon_twenty_take_1030_steps():
-    far_from_everything = MazeEnv(size=101, starts=[(25, 25)], horizon=20)
+    far_from_everything = MazeEnv(size=101, starts=FAR, horizon=20)
     run = ft.train(far_from_everything, episodes=4 * 20, restore=True, **BACKWARD)
     assert run.steps == 1030
     assert run.summary().restores == 4 * 20 - 1
@@ -99,12 +100,12 @@ def test_without_distribution_exploration_follows_the_greedy_phase_at_once():
 
 def test_each_start_has_its_own_tree():
     starts = [(3, 3), (-5, 2), (7, -1)]
-    run = ft.train(MazeEnv(starts=starts), episodes=60, **BACKWARD)
+    run = ft.train(MazeEnv(starts=11 * starts), episodes=60, **BACKWARD)
     assert np.count_nonzero(visits_of(run).forest.starts) == len(starts)
 
 
 def test_the_backward_pass_keeps_the_lowest_cost_seen():
-    env = MazeEnv(size=7)
+    env = MazeEnv(size=9)
     run = ft.train(env, steps=3000, **BACKWARD)
     steps, lowest = run.step_log, {}
     for row in np.flatnonzero(steps.terminated):
@@ -163,7 +164,7 @@ def test_the_last_levels_get_no_nodes():
 def test_subtrees_that_never_reach_a_goal_are_purged():
     hopeless = in_void(3, 8, purge_complete=False, purge_hopeless=4).train(episodes=200)
     assert visits_of(hopeless).forest.counts[USED] == 3
-    near_goal = MazeEnv(starts=[(1, 1)])
+    near_goal = MazeEnv(starts=11 * [(1, 1)])
     run = ft.train(near_goal, episodes=800, purge_hopeless=4, **BACKWARD)
     assert run.evaluate(1).mean_return == pytest.approx(-0.2)
 
@@ -203,14 +204,14 @@ def test_a_forest_holds_what_a_set_of_prefixes_holds(walks):
 
 
 def test_without_restores_a_loaded_run_equals_an_unbroken_one(tmp_path):
-    ft.train(MazeEnv(size=7), episodes=100, out=tmp_path / "run.ft", **BACKWARD)
-    resumed = ft.load(tmp_path / "run.ft", env=MazeEnv(size=7)).train(episodes=100)
-    unbroken = ft.train(MazeEnv(size=7), episodes=200, **BACKWARD)
+    ft.train(MazeEnv(size=9), episodes=100, out=tmp_path / "run.ft", **BACKWARD)
+    resumed = ft.load(tmp_path / "run.ft", env=MazeEnv(size=9)).train(episodes=100)
+    unbroken = ft.train(MazeEnv(size=9), episodes=200, **BACKWARD)
     assert (resumed.step_log.action == unbroken.step_log.action).all()
 
 
 def test_with_restores_a_loaded_run_walks_to_its_fork_again(tmp_path):
-    env = MazeEnv(size=101, starts=[(25, 25)], horizon=20)
+    env = MazeEnv(size=101, starts=FAR, horizon=20)
     ft.train(env, episodes=4 * 6 + 2, restore=True, out=tmp_path / "run.ft", **BACKWARD)
     resumed = ft.load(tmp_path / "run.ft", env=env).train(episodes=4 * 14 - 2)
     assert resumed.steps == 1030 + 6

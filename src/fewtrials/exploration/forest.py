@@ -14,6 +14,7 @@ NO_NODE = 0
 MOST_ROOTS = 4096
 MOST_NODES = 2**31 - 1
 PROBES = 16
+LEAST_GROWTH = 2**14  # nodes; each growth makes the loop look at its arguments anew
 
 # Entries of Forest.counts.
 FRESH = 0  # the first node that was never used
@@ -99,7 +100,7 @@ class Forest(NamedTuple):
         wanted = first + min(self.most, int(self.counts[USED]) + steps)
         if wanted <= len(self.child):
             return self
-        size = min(first + self.most, max(wanted, len(self.child) * 9 // 8))
+        size = min(first + self.most, max(wanted, len(self.child) * 9 // 8 + LEAST_GROWTH))
         child, sibling, action = (
             enlarged(a, size) for a in (self.child, self.sibling, self.action)
         )

@@ -23,7 +23,7 @@ FRUITFUL = 2  # a branch through this node reached a goal
 
 @dataclass(frozen=True)
 class VisitSettings:
-    memory_limit: float = setting(64.0, "Megabytes for trees and table.", least=0.01, most=10**5)
+    memory_limit: float = setting(2.0, "Megabytes for trees and table.", least=0.01, most=10**5)
     visits: str = setting(
         "trees",
         "Trees, which are forgotten in turn at the limit; a table from then on; or only a table.",

@@ -15,7 +15,7 @@ from fewtrials.memory.steps import RETRACED, Step
 from fewtrials.randomness import stream
 from fewtrials.run.gym_task import GymTask
 from fewtrials.run.recorder import LiveRecord
-from fewtrials.run.snapshots import OwnSnapshots, Way, plain_compiled, quickest_way, reseed
+from fewtrials.run.snapshots import Copies, OwnSnapshots, Way, plain_compiled, quickest_way, reseed
 
 CHANGES = 3  # a trial goes on until the observation has changed so often
 LONGEST_TRIAL = 30
@@ -151,10 +151,11 @@ class Restorer:
             try:
                 yield from self._trial()
             except UnfaithfulError:
-                if self.way is None or isinstance(self.way, OwnSnapshots):
+                if not isinstance(self.way, Copies):
                     raise
-                yield
+                self.way.give_up()
                 self.way = None
+                yield
                 start_episode(self.task, self.record, self.first_seed)
                 yield from self._trial()
             self.record.cut()

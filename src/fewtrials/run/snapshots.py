@@ -16,6 +16,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import TimeLimit
 
+from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Env, bare
 from fewtrials.tasks.compiled_env import CompiledEnv
 
@@ -64,12 +65,20 @@ class Copies:
 
     def __init__(self, env: Env, copied: list[Env]) -> None:
         self.layers, self.copied = layers_of(env), copied
+        self._originals = [dict(vars(layer)) for layer in copied]
 
     def take(self) -> list[dict[str, Any]]:
         return self._copy([vars(layer) for layer in self.copied])
 
     def put_back(self, snapshot: list[dict[str, Any]]) -> None:
-        for layer, attributes in zip(self.copied, self._copy(snapshot), strict=True):
+        self._install(self._copy(snapshot))
+
+    def give_up(self) -> None:
+        """Return its own objects to the environment, which must be reset next."""
+        self._install(self._originals)
+
+    def _install(self, states: list[dict[str, Any]]) -> None:
+        for layer, attributes in zip(self.copied, states, strict=True):
             # An open window is no part of the state, and may have been opened since.
             windows = {name: part for name, part in vars(layer).items() if _is_window(part)}
             vars(layer).clear()
@@ -81,7 +90,13 @@ class Copies:
             shared += filter(_is_constant, attributes.values())
             if type(layer).__module__.startswith("gymnasium.envs.toy_text"):
                 shared.append(attributes.get("P"))  # the rules, which are most of Taxi's size
-        return copy.deepcopy(states, {id(part): part for part in shared})
+        try:
+            return copy.deepcopy(states, {id(part): part for part in shared})
+        except Exception as error:  # whatever a lock, a socket or a native object raises
+            raise FewtrialsError(
+                f"The environment can no longer be copied: {error}. Give it snapshot() and "
+                "restore(snapshot), or leave restore out."
+            ) from error
 
 
 def _is_window(part: object) -> bool:
@@ -121,8 +136,8 @@ def quickest_way(env: Env) -> Way | None:
     if way is copies and hidden_layers(env):
         return None
     try:
-        copies.put_back(copies.take())
-    except Exception:  # whatever a lock, a socket or a native object raises when it is copied
+        copies.take()
+    except FewtrialsError:
         return None
     return way
 

@@ -1,7 +1,7 @@
 """The benchmark of Frommberger (2001, 3.4.1.1): train from some starts, test from others."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,12 @@ class MazeTrial:
     def action(self, cell: Cell) -> int:
         return self.run.parts.agent.policy(np.array(cell, np.float64), ANY_MOVE)
 
-    def share_reaching_goal(self, enough: int = TEST_STARTS) -> float:
-        """Of the test starts. It stops counting after `enough` failures, and then gives 0."""
-        action, failures = functools.cache(self.action), 0
+    def share_reaching_goal(self, policy: Callable[[Cell], int] | None = None) -> float:
+        return float(np.mean(list(self.arrivals(policy))))
+
+    def arrivals(self, policy: Callable[[Cell], int] | None = None) -> Iterator[bool]:
+        """For each test start, whether the policy reaches the goal; by default the run's does."""
+        action = functools.cache(policy or self.action)
         blocked, edge = self.maze.blocked, self.maze.edge
         for x, y in self.tests:
             for _ in range(self.maze.horizon or 0):
@@ -45,10 +48,7 @@ class MazeTrial:
                 x, y = x + right, y + up
                 if blocked[x + edge, y + edge] or x == y == 0:
                     break
-            failures += (x, y) != (0, 0)
-            if failures == enough:
-                return 0.0
-        return 1 - failures / len(self.tests)
+            yield x == y == 0
 
     def boundary_hits(self, steps: float) -> int:
         """In that many first steps."""

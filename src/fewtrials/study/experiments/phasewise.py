@@ -17,9 +17,10 @@ from fewtrials.study.running.cases import Case, Results
 from fewtrials.study.running.runner import Runner
 
 SEEDS = 30
-FIRST_TEST, MOST_STEPS = 500, 1_000_000
-GROWTH = 1.03  # of the steps from one test to the next
-HOLD = 3  # a solution counts once it has passed every test up to this multiple of its steps
+FIRST_TEST, MOST_STEPS = 250, 1_000_000
+GROWTH = 1.06  # of the steps from one test to the next
+# A solution counts once it has passed every test up to this multiple of its steps, and this step.
+HOLD, HOLD_UNTIL = 2, 3000
 RATES = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7)
 TUNING_SEEDS = range(10**6, 10**6 + 4)
 
@@ -36,7 +37,7 @@ RULES: dict[str, dict[str, Any]] = {
     "backward": {"agent": "phasewise", "discount": 1, "rule": "backward"},
     "one-step": {"agent": "phasewise", "discount": 1, "rule": "one-step", "step_size": 1},
 }
-EPSILON, PHASES = "ε-greedy", "phases, restores"
+EPSILON, AS_PRINTED, PHASES = "ε-greedy", "ε-greedy, the thesis's rate", "phases, restores"
 PHASED: dict[str, dict[str, Any]] = {
     PHASES: {"restore": True},
     "phases, simulated distribution": {},
@@ -53,11 +54,11 @@ class Settings:
 def steps_to_solve(trial: MazeTrial) -> float:
     """The steps from which on every test start reaches the goal; infinite if there are none."""
     steps, solved = FIRST_TEST, math.inf
-    while steps <= (MOST_STEPS if solved == math.inf else HOLD * solved):
+    while steps <= (MOST_STEPS if solved == math.inf else max(HOLD * solved, HOLD_UNTIL)):
         trial.train_until(steps)
-        solved = min(solved, steps) if trial.share_reaching_goal(enough=1) else math.inf
+        solved = min(solved, steps) if all(trial.arrivals()) else math.inf
         # Once solved, fewer tests will do: they only look for a relapse.
-        steps = math.ceil(steps * GROWTH ** (1 if solved == math.inf else 3))
+        steps = math.ceil(steps * GROWTH ** (1 if solved == math.inf else 4))
     return solved
 
 
@@ -87,7 +88,8 @@ def reproduce(runner: Runner, seeds: range, settings: Settings) -> Report:
     report = Report("Phase-wise exploration (Frommberger 2001, Table 3.1)")
     report.say(
         "Movement cost (0.1 a step, no penalties) and boundary hits until each of 40 test starts "
-        f"reaches the goal from then on, that is, in every test up to {HOLD} times that cost. "
+        f"reaches the goal from then on, that is, in every test up to {HOLD} times that cost "
+        f"and at least up to {STEP_COST * HOLD_UNTIL:.0f}. Tests are {GROWTH - 1:.0%} apart. "
         f"Medians over {len(seeds)} seeds with 95% intervals; a run that has not got there at a "
         f"cost of {STEP_COST * MOST_STEPS:,.0f} counts as infinite. ε is the best of {RATES} on "
         "other seeds. The thesis's starts and four of its obstacles are lost, so these are ours."
@@ -126,6 +128,8 @@ def _methods(obstacles: int, rates: Rates) -> list[tuple[str, str, dict[str, Any
     found = []
     for rule, settings in RULES.items():
         found.append((rule, EPSILON, _dithering(rule, rates[obstacles, rule])))
+        if rule == "backward":
+            found.append((rule, AS_PRINTED, _dithering(rule, 0.2 if obstacles else 0.3)))
         found += [(rule, method, settings | more) for method, more in PHASED.items()]
     return found + [("auto", method, settings) for method, settings in AUTO.items()]
 
@@ -140,7 +144,7 @@ def _row(results: Results, rates: Rates) -> dict[str, Any]:
         "got there": statistics.share(np.isfinite(results["cost"])),
     }
     if rule == "backward":
-        printed = dict(zip((EPSILON, PHASES), THESIS[obstacles], strict=True))
+        printed = dict(zip((AS_PRINTED, PHASES), THESIS[obstacles], strict=True))
         cost, hits = printed.get(method, (None, None)) or (math.inf, math.inf)
         row |= {"thesis's cost": cost, "thesis's hits": hits}
     return row
@@ -152,10 +156,13 @@ def _draw_costs(report: Report, results: list[Results]) -> None:
         for axes, rule in zip(panels, RULES, strict=True):
             shown = [one for one in results if one.labels["rule"] in (rule, "auto")]
             rows = sorted({one.labels["obstacles"] for one in shown})
-            for index, method in enumerate((EPSILON, *PHASED, *AUTO)):
+            for index, method in enumerate((AS_PRINTED, *PHASED, EPSILON, *AUTO)):
                 costs = [one["cost"] for one in shown if one.labels["method"] == method]
-                lines = np.transpose([statistics.median(cost) for cost in costs])
-                figures.band(axes, rows, list(lines), method, index)
+                # What never got there is drawn above the panel's edge.
+                lines = np.minimum([statistics.median(cost) for cost in costs], 10 * MOST_STEPS)
+                if costs:
+                    label = f"{method}, best rate" if method == EPSILON else method
+                    figures.band(axes, rows, list(lines.T), label, index)
             axes.set(yscale="log", xticks=rows, xlabel="obstacles", title=f"{rule} table rule")
             axes.set_ylim(80, STEP_COST * MOST_STEPS)
         for index in range(2):
