@@ -36,6 +36,17 @@ def test_many_numbers_are_mapped_on_those_that_decide_the_action():
     assert (maps.x.label, maps.y.label) == ("observation[1]", "observation[3]")
 
 
+def test_an_agent_without_values_is_mapped_by_the_returns_that_followed(monkeypatch):
+    run = ft.Run(spaces.Discrete(4, start=10), spaces.Discrete(2), agent="q-learning")
+    for state, reward, over in ((10, 1, False), (11, 2, True), (10, 7, True), (12, 9, False)):
+        run.act(state)
+        run.observe(reward, 11, over)
+    monkeypatch.setattr(run.parts.agent, "action_values", lambda state: None)
+    maps = maps_of(run.parts, None)
+    assert np.array_equal(maps.value, [[(3 + 7) / 2, 2, np.nan, np.nan]], equal_nan=True)
+    assert maps.x.centres().tolist() == [10, 11, 12, 13]
+
+
 def test_the_curve_averages_whole_episodes():
     episodes = blank_episodes(6)
     episodes.steps[:], episodes.total[:] = [1, 2, 3, 4, 5, 6], [1, 3, -99, 5, 7, 9]

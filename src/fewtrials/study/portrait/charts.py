@@ -36,6 +36,8 @@ def add_curves(report: Report, memory: Memory) -> None:
             returns.set_title(f"the line is the mean of {means.episodes_a_point:,} episodes")
         else:
             returns.plot(*dots[:2], "o-", color=colour, markersize=3)
+        if not len(dots.steps):
+            returns.set(title="every episode so far was cut short", yticks=[])
         ends = np.unique(np.linspace(0, memory.finished - 1, MOST_DOTS).astype(int))
         tallies = {"episodes": ends + 1, "failures": np.cumsum(failures(episodes))[ends]}
         for index, (label, tally) in enumerate(tallies.items()):
@@ -52,11 +54,11 @@ def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], rema
     rated = not np.isnan(maps.value).all()
     caption = f"{'Value, policy' if rated else 'Policy'} and visits. {maps.remark} {remark}"
     shape = maps.y.bins / maps.x.bins
-    height = (1.7 if rated else 2.4) * min(1.2, max(0.25, shape)) + 1.1
+    height = (1.7 if rated else 2.4) * min(1.2, max(0.25, shape)) + 1.1 + 0.6 * bool(maps.x.names)
     with report.figure("maps", caption.strip(), 2 + rated, 3, height) as panels:
         *first, policy, visits = panels
         for axes in first:
-            _add_scale(axes, _draw(axes, maps, maps.value, "value", cmap="viridis"))
+            _add_scale(axes, _draw(axes, maps, maps.value, maps.value_title, cmap="viridis"))
         _draw_policy(policy, maps, action_name)
         fewest = np.nanmin(maps.visits)
         scale = LogNorm(
@@ -64,7 +66,7 @@ def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], rema
         )
         shades = ListedColormap(colormaps["magma_r"](np.linspace(0.08, 1, 200)))
         _add_scale(visits, _draw(visits, maps, maps.visits, "visits", cmap=shades, norm=scale))
-        panels[0].set_ylabel(maps.y.label)
+        panels[0].set_ylabel(figures.text(maps.y.label, 30))
         for axes in panels[1:]:
             axes.tick_params(labelleft=False)
 
@@ -74,12 +76,15 @@ def _draw(axes: Axes, maps: Maps, layer: Floats, title: str, **colours: Any) -> 
     image = axes.imshow(
         layer, origin="lower", extent=extent, aspect="auto", interpolation="nearest", **colours
     )
-    axes.set(title=title, xlabel=maps.x.label, facecolor="#f0f0f0")
+    axes.set(title=title, xlabel=figures.text(maps.x.label, 30), facecolor="#f0f0f0")
     axes.grid(False)
     for axis, own in ((axes.xaxis, maps.x), (axes.yaxis, maps.y)):
         axis.set_major_locator(
             MaxNLocator(4, steps=[1, 2, 5, 10], integer=own.is_whole(), min_n_ticks=1)
         )
+    if maps.x.names:
+        names = [figures.text(name, 14) for name in maps.x.names]
+        axes.set_xticks(maps.x.centres(), names, rotation=90)
     if maps.y.bins == 1:
         axes.set_yticks([])
     if maps.downward:
@@ -88,8 +93,10 @@ def _draw(axes: Axes, maps: Maps, layer: Floats, title: str, **colours: Any) -> 
 
 
 def _add_scale(axes: Axes, image: Any) -> None:
-    scale = axes.figure.colorbar(image, ax=axes, location="bottom", aspect=22, fraction=0.08)
+    scale = axes.figure.colorbar(image, ax=axes, location="bottom", aspect=22, fraction=0.3)
     scale.outline.set_visible(False)
+    if not isinstance(image.norm, LogNorm):
+        scale.ax.locator_params(nbins=3)
     scale.ax.xaxis.set_minor_formatter(NullFormatter())
 
 

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
+from fewtrials.memory.episodes import CUT
+from fewtrials.memory.store import Memory
 from fewtrials.run.parts import Parts
+from fewtrials.spaces.choices import Choices
 
 BINS = 36  # along a side, where a map covers a range of numbers
 PROJECTED_BINS = 20
 MOST_CELLS = 64  # along a side, where each whole number has its own
+MOST_IN_A_ROW, MOST_NAMED = 128, 16  # states
 MOST_ASKED = 2000  # states that the agent is asked about, where it is not asked about all
 MOST_CANDIDATES = 12  # entries among which a projection's two are chosen
 
@@ -21,6 +25,7 @@ class Axis(NamedTuple):
     low: float
     high: float
     bins: int
+    names: tuple[str, ...] = ()  # of the bins, where states are words
 
     def bin_of(self, values: Floats) -> Integers:
         places = (values - self.low) / (self.high - self.low) * self.bins
@@ -34,6 +39,9 @@ class Axis(NamedTuple):
         return self.low + (np.arange(self.bins) + 0.5) * (self.high - self.low) / self.bins
 
 
+FLAT = Axis("", -0.5, 0.5, 1)
+
+
 class Maps(NamedTuple):
     """Each is indexed [y, x], and NaN where it has nothing to say."""
 
@@ -42,7 +50,9 @@ class Maps(NamedTuple):
     value: Floats
     action: Floats
     visits: Floats
+    visited: Integers  # the cell of each stored step, counted row by row; beyond them if none
     remark: str
+    value_title: str = "value"
     downward: bool = False  # y counts rows from the top
 
 
@@ -52,6 +62,35 @@ class Answers(NamedTuple):
 
 
 def maps_of(parts: Parts, env: Any) -> Maps:
+    maps = _laid_out(parts, env)
+    if not np.isnan(maps.value).all():
+        return maps
+    followed = _cell_means(maps.visited, _returns_to_go(parts.memory), maps.value.size)
+    remark = f"The agent gives no values, so the first map has those of training. {maps.remark}"
+    return maps._replace(
+        value=followed.reshape(maps.value.shape),
+        value_title="return that followed",
+        remark=maps.remark if np.isnan(followed).all() else remark,
+    )
+
+
+def _returns_to_go(memory: Memory) -> Floats:
+    """From each stored step to the end of its episode; NaN if that was cut or is open."""
+    steps, totals = memory.steps, np.cumsum(memory.steps.reward)
+    last = steps.episode.searchsorted(steps.episode, "right") - 1
+    whole = np.append(memory.episodes.ending != CUT, False)[steps.episode]
+    ended = (steps.terminated | steps.truncated)[last]
+    return np.where(whole & ended, totals[last] - totals + steps.reward, np.nan)
+
+
+def _cell_means(cells: Integers, values: Floats, size: int) -> Floats:
+    known = ~np.isnan(values) & (cells < size)
+    totals = np.bincount(cells[known], values[known], size)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(totals / np.bincount(cells[known], minlength=size))
+
+
+def _laid_out(parts: Parts, env: Any) -> Maps:
     steps, layout = parts.memory.steps, parts.sensor.layout
     if layout.category.all() and (layout.width == 1 or not np.isfinite(layout.high).all()):
         return _listed(parts, env)
@@ -80,10 +119,11 @@ def _thinned(rows: Integers, most: int) -> Integers:
 def _axis(parts: Parts, entry: int, bins: int) -> Axis:
     steps, layout = parts.memory.steps, parts.sensor.layout
     if entry >= layout.width:
-        return Axis("", -0.5, 0.5, 1)
+        return FLAT
     seen = steps.observation[:, entry], steps.next_observation[:, entry]
     low, high = float(min(map(np.min, seen))), float(max(map(np.max, seen)))
-    label = f"observation[{entry}]"
+    names = parts.origin.names if parts.origin else []
+    label = names[entry] if len(names) == layout.width else f"observation[{entry}]"
     if low == high or (layout.whole[entry] and high - low < MOST_CELLS):
         return Axis(label, low - 0.5, high + 0.5, int(high - low) + 1)
     return Axis(label, low, high, bins)
@@ -96,17 +136,15 @@ def _cells(x: Axis, y: Axis, states: Floats, entries: tuple[int, int]) -> Intege
 
 def _gathered(x: Axis, y: Axis, cells: Integers, answers: Answers, visited: Integers) -> Maps:
     """The mean value and the commonest action in each cell."""
-    size, rated = x.bins * y.bins, ~np.isnan(answers.value)
-    with np.errstate(invalid="ignore"):
-        totals = np.bincount(cells[rated], answers.value[rated], size)
-        value = totals / np.bincount(cells[rated], minlength=size)
+    size = x.bins * y.bins
+    value = _cell_means(cells, answers.value, size)
     pairs, votes = np.unique([cells, answers.action], axis=1, return_counts=True)
     action = np.full(size, np.nan)
     for cell, chosen in pairs.T[np.argsort(votes, kind="stable")]:
         action[cell] = chosen
-    visits = np.bincount(visited, minlength=size)
+    visits = np.bincount(visited, minlength=size)[:size]
     layers = np.reshape([value, action, np.where(visits, visits, np.nan)], (3, y.bins, x.bins))
-    return Maps(x, y, layers[0], layers[1], layers[2], "")
+    return Maps(x, y, layers[0], layers[1], layers[2], visited, "")
 
 
 def _covered(parts: Parts) -> Maps:
@@ -155,13 +193,27 @@ def _listed(parts: Parts, env: Any) -> Maps:
     else:
         cells, size = np.argsort(np.argsort(rows)), min(len(rows), MOST_CELLS**2)
         columns, remark = None, f"The first {size:,} states in the order of their first visits."
-    columns = columns or math.ceil(math.sqrt(size))
-    height = math.ceil(size / columns)
-    x, y = Axis("column", -0.5, columns - 0.5, columns), Axis("row", -0.5, height - 0.5, height)
+    x, y = _sheet(size, columns or math.ceil(math.sqrt(size)))
+    if count <= MOST_IN_A_ROW and not columns:
+        (x, y), remark = _row_of_states(parts), ""
     drawn, visited = cells < size, cells[visited.ravel()]
     answers = _ask(parts, states[drawn], steps.mask[rows[drawn]])
-    maps = _gathered(x, y, cells[drawn], answers, visited[visited < size])
+    maps = _gathered(
+        x, y, cells[drawn], answers, np.where(visited < size, visited, x.bins * y.bins)
+    )
     return maps._replace(remark=remark, downward=True)
+
+
+def _sheet(size: int, columns: int) -> tuple[Axis, Axis]:
+    rows = math.ceil(size / columns)
+    return Axis("column", -0.5, columns - 0.5, columns), Axis("row", -0.5, rows - 0.5, rows)
+
+
+def _row_of_states(parts: Parts) -> tuple[Axis, Axis]:
+    space, layout = parts.sensor.space, parts.sensor.layout
+    low, high = float(layout.low[0]) - 0.5, float(layout.high[0]) + 0.5
+    words = space.labels if isinstance(space, Choices) and high - low <= MOST_NAMED else []
+    return Axis("state", low, high, int(high - low), tuple(map(str, words))), FLAT
 
 
 def _own_columns(env: Any, states: int) -> int | None:

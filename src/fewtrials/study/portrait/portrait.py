@@ -23,9 +23,10 @@ def portrait(run: Run, name: str) -> Report:
     parts.settle()
     counts = dataclasses.asdict(run.summary())
     report.facts |= counts
-    notes = counts.pop("notes")
-    report.table("summary", "", [counts])
-    for note in notes:
+    report.table("summary", "", [_figures(counts)])
+    if counts["coverage"]:
+        report.table("log", "What the log covers.", [_figures(counts["coverage"])])
+    for note in counts["notes"]:
         report.say(note)
     _find_environment(run, report)
     if memory.finished:
@@ -43,6 +44,10 @@ def portrait(run: Run, name: str) -> Report:
     columns["return"] = memory.episodes.total
     report.tables["episodes"] = Table("episodes", "A row for each finished episode.", columns)
     return report
+
+
+def _figures(facts: dict[str, Any]) -> dict[str, Any]:
+    return {name: fact for name, fact in facts.items() if isinstance(fact, str | int | float)}
 
 
 def _find_environment(run: Run, report: Report) -> None:
