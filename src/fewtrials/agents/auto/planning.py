@@ -12,14 +12,13 @@ from fewtrials.learners.rehearsed.rules import Policy, Rule
 from fewtrials.learners.rehearsed.search import HIDDEN, search
 from fewtrials.learners.rehearsed.stage import Stage
 from fewtrials.models.numeric.fitting import Model
-from fewtrials.models.numeric.kernels import basis
 from fewtrials.models.numeric.regression import DRAWS
 from fewtrials.models.numeric.world import singles
 
 LONGEST = 500  # steps of a rehearsed episode
 LOOK_AHEAD = 80  # steps of a rehearsed excursion
-LANDMARKS = 64
-WORTH_A_TRIP = 4.0  # a third of a standard deviation from all landmarks, all the time
+LANDMARKS = 512  # numbers in all
+WORTH_A_TRIP = 1.5  # a fifth of a standard deviation from all landmarks, all the time
 CAUTION = 0.5
 STARTS = 512
 
@@ -44,9 +43,9 @@ class Planner:
     def exploit(self, last: Plan, hints: Sequence[Rule], effort: float, thorough: bool) -> Plan:
         """Let the families of policies compete on the rehearsed return."""
         model, random = self.model, self.random
-        stage = Stage(model, self._cautious_aim(), self._starts(), self.steps)
+        stage = Stage(model, self._cautious_aim(), self._starts(), self.steps, random)
         generations = max(2, round(effort * (10 if thorough else 5)))
-        blocks = DRAWS if thorough else DRAWS // 2
+        blocks = 2 * DRAWS if thorough else DRAWS // 2
         linear = search(stage, 0, [self._carried(last.linear), *hints], generations, blocks, random)
         network, rules = self._carried(last.network), [linear]
         axes = len(model.world.moving)
@@ -56,8 +55,8 @@ class Planner:
         if axes > 2:
             network = search(stage, HIDDEN, [linear, network], generations, blocks, random)
             rules.append(network)
-        best = self._best(stage, rules, 4 if thorough else 2)
-        results = Stage(model, stage.aim, model.starts, self.steps).play(best, random, 2)
+        best = self._best(stage, rules, DRAWS if thorough else 2)
+        results = Stage(model, stage.aim, model.starts, self.steps, random).play(best, random, 2)
         life = float(results[LIFE].mean())
         total = model.reward_unit * float(results[RETURN].mean()) + model.reward_base * life
         scale = model.reward_unit * max(abs(float(results[RETURN].mean())), life / 2)
@@ -72,7 +71,7 @@ class Planner:
         """
         model = self.model
         starts = model.starts if here is None else model.encoding.coordinates(here[None])
-        stage = Stage(model, self._curious_aim(), starts, min(self.steps, LOOK_AHEAD))
+        stage = Stage(model, self._curious_aim(), starts, min(self.steps, LOOK_AHEAD), self.random)
         rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, self.random)]
         if len(model.world.moving) <= 2:
             rules.append(iterate_values(stage, int(effort * 2000), margin=2.0))
@@ -114,7 +113,7 @@ class Planner:
         model = self.model
         compared = np.flatnonzero(model.controlled[model.encoding.owners])
         points = model.encoding.features(model.visited)[:, compared]
-        landmarks = points[basis(points, np.ones(len(points)), LANDMARKS, 0.05)[0]]
+        landmarks = _spread_out(points, max(64, LANDMARKS // len(compared)))
         return Aim(0.98, 0.0, 0.0, singles(np.zeros((0, 2))), compared, singles(landmarks))
 
     def _carried(self, policy: Policy) -> Rule:
@@ -125,3 +124,12 @@ class Planner:
         )
         units = policy.rule.units[..., 0] @ np.linalg.lstsq(new, old, rcond=1e-3)[0].T
         return policy.rule._replace(units=singles(units[..., None]))
+
+
+def _spread_out(points: Floats, most: int) -> Floats:
+    """Some of the points, each as far as can be from those before it."""
+    columns, distances, rows = points.T.copy(), np.full(len(points), np.inf), list[int]()
+    while len(rows) < most and distances.max() > 0.01:
+        rows.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.square(columns - columns[:, rows[-1:]]).sum(axis=0))
+    return points[rows]

@@ -4,7 +4,7 @@ import numpy as np
 
 from fewtrials.arrays import Floats, Integers
 from fewtrials.jit import routine
-from fewtrials.learners.rehearsed.rehearsal import ALIVE, VALUE
+from fewtrials.learners.rehearsed.rehearsal import ALIVE, VALUE, Luck
 from fewtrials.learners.rehearsed.rules import MOST_AXES, Grid, Rule, corners, linear_rule
 from fewtrials.learners.rehearsed.stage import Stage
 from fewtrials.models.numeric.fitting import Model
@@ -26,12 +26,13 @@ def iterate_values(stage: Stage, nodes: int, margin: float) -> Rule:
     lucks = _lucks(model, grid)
     shape = len(points), actions, len(lucks), 2 ** len(grid.nodes)
     targets, shares = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    rewards, weights = np.zeros(shape[:2], np.float32), np.zeros((actions, len(world.blur) + 1))
+    rewards, weights = np.zeros(shape[:2], np.float32), np.zeros((actions, world.features + 1))
     for action in range(actions):
         weights[:, -1] = np.arange(actions) == action
-        for place, luck in enumerate(lucks):
+        for place, shocks in enumerate(lucks):
             moved, draws = states.copy(), np.full(len(states), place % 2 * DRAWS // 2)
-            results = stage.run(linear_rule(weights), moved, draws, luck, 1)
+            luck = Luck(draws, shocks, np.zeros((len(states), LANES), np.uint32))
+            results = stage.run(linear_rule(weights), moved, luck, 1)
             value, alive = results[[VALUE, ALIVE]].reshape(2, -1)[:, : len(points)] / len(lucks)
             rewards[:, action] += value
             _link(grid, moved, singles(alive * stage.aim.discount), targets, shares, action, place)
@@ -75,11 +76,11 @@ def _lay_out(model: Model, nodes: int, margin: float) -> tuple[Grid, Floats]:
 
 def _lucks(model: Model, grid: Grid) -> list[Singles]:
     """Noise for the outcomes of a move. Interpolation already blurs as much as faint noise."""
-    world = model.world
-    noisy = world.moving[world.noise[world.moving] > 0.3 * grid.spacing]
+    world, noise = model.world, model.residuals.std(axis=0)
+    noisy = world.moving[noise[world.moving] > 0.3 * grid.spacing]
     patterns = np.array([[1, 1, 1, 1], [-1, -1, -1, -1], [1, -1, 1, -1], [-1, 1, -1, 1]])
-    lucks = np.zeros((4 if len(noisy) > 1 else 2, len(world.noise), LANES), np.float32)
-    lucks[:, noisy] = patterns[: len(lucks), : len(noisy), None]
+    lucks = np.zeros((4 if len(noisy) > 1 else 2, world.size + world.features, 1), np.float32)
+    lucks[:, noisy] = (patterns[: len(lucks), : len(noisy)] * noise[noisy])[..., None]
     return list(lucks)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewtrials.arrays import Integers
 from fewtrials.jit import kernel, routine
@@ -19,11 +20,10 @@ from fewtrials.models.numeric.world import (
     Singles,
     World,
     add_scaled,
-    clipped,
     ending_chance,
     evaluate,
-    shift,
-    turn,
+    mix_rewards,
+    move,
 )
 
 # Rows of a rehearsal's results.
@@ -47,69 +47,94 @@ class Aim(NamedTuple):
     landmarks: Singles  # [landmark, compared feature]; none if novelty does not count
 
 
+class Luck(NamedTuple):
+    """All that is random in a rehearsal. Lanes with equal places have equal luck."""
+
+    draws: Integers  # of the model, one for each block
+    shocks: Singles  # [each coordinate's change and then each feature's reading, 2ⁿ steps]
+    places: NDArray[np.uint32]  # [block, lane]: where its shocks begin
+
+
 @routine
 def rehearse(
-    world: World, aim: Aim, rule: Rule, states: Singles, draws: Integers, noise: Singles, steps: int
+    world: World, aim: Aim, rule: Rule, states: Singles, luck: Luck, steps: int
 ) -> Singles:
-    """Results [row, block, lane] of following the rule. `states` [block, input, lane] move along.
-
-    Each block has its own draw of the model. Lanes with equal columns of `noise` have equal luck.
-    """
-    lanes, size, features = states.shape[2], len(world.noise), len(world.blur)
+    """Results [row, block, lane] of following the rule. `states` [block, input, lane] move on."""
+    lanes, size, functions = states.shape[2], world.size, world.functions
     results = np.zeros((4, len(states), lanes), np.float32)
     outputs = np.zeros((size + FORBIDDEN + 1, lanes), np.float32)
-    seen, units = (
-        np.zeros((features, lanes), np.float32),
-        np.zeros((len(rule.units), lanes), np.float32),
-    )
-    room, row = np.zeros(MOST_INPUTS * LANES, np.float32), 0
-    reward, chance, last = (
-        outputs[size + REWARD],
-        outputs[size + ENDING],
-        outputs[size + LAST_REWARD],
-    )
-    spare = outputs[size + FORBIDDEN]
+    seen = np.zeros((world.features, lanes), np.float32)
+    scores = np.zeros((len(rule.units), lanes), np.float32)
+    room = np.zeros(MOST_INPUTS * LANES, np.float32)
+    reward, last = outputs[size + REWARD], outputs[size + LAST_REWARD]
+    chance, spare = outputs[size + ENDING], outputs[size + FORBIDDEN]
     for block in range(len(states)):
-        inputs, draw, alive, weight = states[block], draws[block], results[ALIVE, block], ONE
-        value, total, life = results[VALUE, block], results[RETURN, block], results[LIFE, block]
-        alive[:] = ONE
+        inputs, draw, weight = states[block], luck.draws[block], ONE
+        results[ALIVE, block] = ONE
         for step in range(steps):
-            row = (block * 389 + step * (size + features)) % len(noise)
-            for feature in range(features):
-                blur, luck = world.blur[feature], noise[(row + size + feature) % len(noise)]
-                for lane in range(lanes):
-                    seen[feature, lane] = inputs[feature, lane] + blur * luck[lane]
-            score(rule, seen, units)
+            for feature in range(world.features):
+                seen[feature] = ZERO
+                add_scaled(seen[feature], inputs[feature], ONE)
+                if world.blurred:
+                    _shake(seen[feature], luck.shocks[size + feature], luck.places[block], step)
+            score(rule, seen, scores)
             for place in range(len(world.restricted)):
-                evaluate(world.functions, size + FORBIDDEN + place, draw, inputs, spare, room)
-                scores = units[world.restricted[place]]
-                for lane in range(lanes):
-                    scores[lane] -= BARRED if spare[lane] > 0 else ZERO
-            _choose(world, units, inputs, spare, chance)
-            evaluate(world.functions, size + REWARD, draw, inputs, reward, room)
-            for coordinate in world.moving:
-                evaluate(world.functions, coordinate, draw, inputs, outputs[coordinate], room)
-            _move(world, inputs, outputs, noise, row)
-            evaluate(world.functions, size + ENDING, draw, inputs, chance, room)
-            evaluate(world.functions, size + LAST_REWARD, draw, inputs, last, room)
+                evaluate(functions, size + FORBIDDEN + place, draw, inputs, spare, room)
+                _bar(scores[world.restricted[place]], spare)
+            _choose(world, scores, inputs, spare, chance)
+            evaluate(functions, size + REWARD, draw, inputs, reward, room)
+            evaluate(functions, size + LAST_REWARD, draw, inputs, last, room)
+            for entry in world.moving:
+                evaluate(functions, entry, draw, inputs, outputs[entry], room)
+                _shake(outputs[entry], luck.shocks[entry], luck.places[block], step)
+            move(world, inputs, outputs)
+            evaluate(functions, size + ENDING, draw, inputs, chance, room)
             ending_chance(world, draw, inputs, chance)
-            _mix_rewards(world, reward, last, chance)
+            mix_rewards(world, reward, last, chance)
             _bonus(aim, inputs, spare, last)
-            greed, going = np.float32(aim.greed), ZERO
-            for lane in range(lanes):
-                worth = greed * reward[lane] + (ONE - chance[lane]) * spare[lane]
-                value[lane] += weight * alive[lane] * worth
-            for lane in range(lanes):
-                total[lane] += alive[lane] * reward[lane]
-                life[lane] += alive[lane]
-            for lane in range(lanes):
-                left = alive[lane] * (ONE - chance[lane])
-                alive[lane] = left if left > np.float32(1e-4) else ZERO
-                going += left
-            weight *= np.float32(aim.discount)
-            if going == 0:
+            if not _tally(results, block, weight, np.float32(aim.greed), reward, spare, chance):
                 break
+            weight *= np.float32(aim.discount)
     return results
+
+
+@kernel
+def _shake(values: Singles, shocks: Singles, places: NDArray[np.uint32], step: int) -> None:
+    last = np.uint32(len(shocks) - 1)
+    for lane in range(len(values)):
+        values[lane] += shocks[np.uint32(places[lane] + np.uint32(step)) & last]
+
+
+@kernel
+def _bar(scores: Singles, odds: Singles) -> None:
+    for lane in range(len(scores)):
+        scores[lane] -= BARRED if odds[lane] > 0 else ZERO
+
+
+@kernel
+def _tally(
+    results: Singles,
+    block: int,
+    weight: np.float32,
+    greed: np.float32,
+    reward: Singles,
+    bonus: Singles,
+    chance: Singles,
+) -> bool:
+    """Count a step, and say whether any episode goes on. Endings are averaged, not drawn."""
+    value, total, life = results[VALUE, block], results[RETURN, block], results[LIFE, block]
+    alive, going = results[ALIVE, block], ZERO
+    for lane in range(len(alive)):
+        worth = greed * reward[lane] + (ONE - chance[lane]) * bonus[lane]
+        value[lane] += weight * alive[lane] * worth
+    for lane in range(len(alive)):
+        total[lane] += alive[lane] * reward[lane]
+        life[lane] += alive[lane]
+    for lane in range(len(alive)):
+        left = alive[lane] * (ONE - chance[lane])
+        alive[lane] = left if left > np.float32(1e-4) else ZERO
+        going += left
+    return bool(going > 0)
 
 
 @kernel
@@ -122,33 +147,11 @@ def _choose(world: World, scores: Singles, inputs: Singles, best: Singles, chose
             chosen[lane] = np.float32(action) if scores[action, lane] > best[lane] else chosen[lane]
             best[lane] = max(best[lane], scores[action, lane])
     for entry in range(world.codes.shape[1]):
-        target = inputs[len(world.blur) + entry]
+        target = inputs[world.features + entry]
         for action in range(len(world.codes)):
             code = world.codes[action, entry]
             for lane in range(len(best)):
                 target[lane] = code if chosen[lane] == np.float32(action) else target[lane]
-
-
-@kernel
-def _move(world: World, inputs: Singles, changes: Singles, noise: Singles, row: int) -> None:
-    angles = len(world.noise) - world.plain
-    for coordinate in world.moving:
-        change = changes[coordinate]
-        add_scaled(change, noise[(row + coordinate) % len(noise)], world.noise[coordinate])
-        if coordinate < world.plain:
-            shift(world, coordinate, inputs[coordinate], change)
-        else:
-            turn(inputs[coordinate], inputs[coordinate + angles], change)
-
-
-@kernel
-def _mix_rewards(world: World, reward: Singles, last: Singles, chance: Singles) -> None:
-    """No reward is expected to be better or worse than all that were seen."""
-    low, high = world.rewards[0, 0], world.rewards[0, 1]
-    last_low, last_high = world.rewards[1, 0], world.rewards[1, 1]
-    for lane in range(len(reward)):
-        usual = clipped(reward[lane], low, high)
-        reward[lane] = usual + chance[lane] * (clipped(last[lane], last_low, last_high) - usual)
 
 
 @kernel

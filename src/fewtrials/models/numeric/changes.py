@@ -8,7 +8,7 @@ from scipy.linalg import solveh_banded
 from fewtrials.arrays import Flags, Floats
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import Kernel
-from fewtrials.models.numeric.regression import Fit, regress
+from fewtrials.models.numeric.regression import Fit, Sample, regress
 
 FAINT = 0.004  # standard deviations; a sensor's noise below this does no harm
 MOST_SMOOTHING = 30.0
@@ -16,8 +16,8 @@ MOST_SMOOTHING = 30.0
 
 class Changes(NamedTuple):
     fits: list[Fit]
-    noise: Floats  # standard deviations
-    blur: Floats
+    residuals: Floats  # [step, coordinate], without exceptions and the sensors' share
+    blur: Floats  # the standard deviation of each sensor
     unexplained: Floats  # the share of each change's variance that the fit misses
 
 
@@ -27,13 +27,15 @@ def fit_changes(
     """Noisy readings would bias the fit, so those in `data` are smoothed and it is made again."""
 
     def fit(entry: int, kernel: Kernel, ordinary: Flags, tune: bool) -> Fit:
-        rows = None if data.whole[entry] else ordinary  # a switch's rare flips are all it does
-        change = data.changes()[:, entry]
-        return regress(data.departures(), change, kernel, random, tune=tune, ordinary=rows)
+        # A switch's rare flips are all that it does, so they are no exceptions.
+        groups = None if data.whole[entry] else data.steps.action
+        sample = Sample(data.departures(), data.changes()[:, entry], ordinary, groups)
+        return regress(sample, kernel, random, tune=tune)
 
     stopped, read = data.stopped(), data.changes()
     # A collision upsets the other coordinates too. If it is common, they must allow for it.
     free = ~(stopped | stopped[:, stopped.mean(axis=0) < 0.05].any(axis=1, keepdims=True))
+    free[data.unknown] = False
     fits = [fit(entry, kernel, free[:, entry], tune) for entry, kernel in enumerate(kernels)]
     noise, blur = np.transpose([_split_noise(found, data.follows) for found in fits])
     blur[data.whole] = 0.0
@@ -48,7 +50,11 @@ def fit_changes(
             data.after[:, entry] = readings[1][:, entry] - errors[1]
         fits = [fit(entry, f.kernel, ordinary[entry], tuning) for entry, f in enumerate(fits)]
     missed = np.array([found.residuals for found in fits]).T
-    return Changes(fits, noise, blur, _power(missed, free) / (_power(read, free) + 1e-12))
+    data.after[data.unknown] -= missed[data.unknown]
+    usual = np.all([found.ordinary for found in fits], axis=0)
+    residuals = missed[usual] if usual.any() else np.zeros((1, data.size))
+    residuals *= np.where(blur > 0, noise / (residuals.std(axis=0) + 1e-12), 1.0)
+    return Changes(fits, residuals, blur, _power(missed, free) / (_power(read, free) + 1e-12))
 
 
 def _power(values: Floats, counted: Flags) -> Floats:

@@ -24,6 +24,8 @@ class Experience:
         self.starts = encoding.coordinates(steps.observation[first])
         self.before = encoding.coordinates(kept.observation)
         self.after = encoding.coordinates(kept.next_observation)
+        # A log with a row for each moment does not say where a last step led.
+        self.unknown = kept.terminated & (kept.next_observation == kept.observation).all(axis=1)
         self.codes = _action_codes(kept.mask.shape[1])
         self.size, self.features = self.before.shape[1], len(encoding.owners)
         self.width = self.features + self.codes.shape[1]
@@ -36,7 +38,7 @@ class Experience:
         return np.column_stack([self.encoding.features(self.before), codes])
 
     def arrivals(self) -> Floats:
-        return np.pad(self.encoding.features(self.after), ((0, 0), (0, self.codes.shape[1])))
+        return np.column_stack([self.encoding.features(self.after), self.codes[self.steps.action]])
 
     def changes(self) -> Floats:
         return self.encoding.difference(self.after, self.before)
@@ -44,7 +46,10 @@ class Experience:
     def stopped(self) -> Flags:
         """Which coordinates of each step ran into a wall."""
         touching = np.abs(self.after[:, : len(self.walls), None] - self.walls) < 1e-4
-        return np.pad(touching.any(axis=2), ((0, 0), (0, self.encoding.angles))) & ~self.whole
+        stopped = np.pad(touching.any(axis=2), ((0, 0), (0, self.encoding.angles))) & ~self.whole
+        # A wall shortens a move. A longer one is a jump, as when a counter is set back.
+        moves = np.abs(self.changes())
+        return np.asarray(stopped & (moves <= 1.5 * (moves * ~stopped).max(axis=0)))
 
     def coordinates_of(self, inputs: Flags) -> Flags:
         return np.isin(np.arange(self.size), self.encoding.owners[inputs[: self.features]])

@@ -11,7 +11,7 @@ from fewtrials.models.numeric.encoding import Encoding
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import Kernel, straight
 from fewtrials.models.numeric.regions import classify, find_region
-from fewtrials.models.numeric.regression import Function, constant, regress
+from fewtrials.models.numeric.regression import Function, Sample, constant, regress
 from fewtrials.models.numeric.world import (
     ENDING,
     FORBIDDEN,
@@ -28,6 +28,8 @@ class Model(NamedTuple):
     encoding: Encoding
     world: World
     kernels: Floats  # a row for each function, for the next fit
+    residuals: Floats  # [step, coordinate]: the noise of the changes
+    blur: Floats  # the standard deviation of each feature's sensor
     samples: Floats  # observations
     visited: Floats  # coordinates
     starts: Floats
@@ -62,13 +64,12 @@ def fit_model(
         restricted=outcomes.restricted,
         plain=len(data.walls),
         moving=np.flatnonzero(_closure(links.T, needed)),
-        noise=singles(changes.noise),
-        blur=singles(changes.blur[data.encoding.owners]),
+        size=data.size,
+        features=data.features,
+        blurred=bool(changes.blur.any()),
         lattice=singles(data.lattice),
         walls=singles(data.walls),
-        limits=singles(
-            np.stack([outcomes.ending.low, outcomes.ending.high], 2)[:, : data.features]
-        ),
+        limits=singles(np.stack([outcomes.ending.low, outcomes.ending.high], 2)),
         rewards=singles(outcomes.extents),
     )
     chosen = [fit.kernel for fit in changes.fits] + outcomes.kernels
@@ -77,6 +78,8 @@ def fit_model(
         encoding=data.encoding,
         world=world,
         kernels=np.array([np.hstack(kernel) for kernel in chosen]),
+        residuals=changes.residuals,
+        blur=changes.blur[data.encoding.owners],
         samples=data.steps.next_observation[:: 1 + len(data.after) // 200].copy(),
         visited=np.concatenate([data.before[~data.follows], data.after]),
         starts=data.starts,
@@ -109,7 +112,7 @@ class _Outcomes:
         self.functions = [
             self._reward(REWARD, data.departures()[~ended], rewards[~ended]),
             self.ending.odds,
-            self._reward(LAST_REWARD, data.arrivals()[ended], rewards[ended]),
+            self._reward(LAST_REWARD, data.departures()[ended], rewards[ended]),
         ]
         self.restricted = np.flatnonzero(~data.steps.mask.all(axis=0))
         for action in self.restricted:
@@ -125,7 +128,8 @@ class _Outcomes:
         self.extents.append((rewards.min(), rewards.max()) if len(rewards) else (0.0, 0.0))
         if len(rewards) < 3:
             return constant(float(np.mean(self.extents[-1])), inputs.shape[1])
-        fit = regress(inputs, rewards, self.kernels[kind], self.random, tune=self.tune)
+        sample = Sample(inputs, rewards, np.ones(len(rewards), np.bool_))
+        fit = regress(sample, self.kernels[kind], self.random, tune=self.tune)
         self.kernels[kind] = fit.kernel
         return fit.function
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
-from fewtrials.arrays import Flags, Floats
+from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.models.numeric.kernels import (
     LEAST_NOISE,
     Kernel,
@@ -19,6 +19,7 @@ DRAWS = 8  # models that a policy is rehearsed in
 CENTRES = 96
 TUNING_ROWS = 200
 FEWEST = 8  # ordinary rows; with fewer, the exceptions count too
+RARE = 0.03
 STRAY = 6.0  # a residual of that many times the ninth decile is an exception, such as a collision
 
 
@@ -75,32 +76,31 @@ class Fit(NamedTuple):
     ordinary: Flags  # the rows that were no exceptions
 
 
-def regress(
-    inputs: Floats,
-    target: Floats,
-    kernel: Kernel,
-    random: np.random.Generator,
-    *,
-    tune: bool,
-    ordinary: Flags | None = None,
-) -> Fit:
-    """Given `ordinary`, exceptions are ignored. Otherwise rare values get special attention."""
-    robust, rows = ordinary is not None, np.ones(len(target), np.bool_)
-    rows = rows if ordinary is None or ordinary.sum() < FEWEST else ordinary
+class Sample(NamedTuple):
+    inputs: Floats
+    target: Floats
+    usable: Flags
+    # With groups, stray rows that are rare in their group are ignored. Without, they are prized.
+    groups: Integers | None = None
+
+
+def regress(sample: Sample, kernel: Kernel, random: np.random.Generator, *, tune: bool) -> Fit:
+    inputs, target, rows, groups = sample
+    rows = rows | (rows.sum() < FEWEST)
     middle, spread = float(target[rows].mean()), float(target[rows].std())
     if spread <= 1e-9 * abs(middle):
         return Fit(constant(middle, inputs.shape[1]), kernel, target - middle, rows)
     scaled = (target - middle) / spread
-    priority = rows + 1e-3 if robust else 1 + np.abs(scaled - np.median(scaled))
+    priority = 1e-3 + rows * (1 + np.abs(scaled - np.median(scaled)) * (groups is None))
     if tune:
         usual = rows
-        if robust:
-            usual = _Posterior(Design(inputs, kernel, priority, CENTRES), scaled, rows, True).rows
+        if groups is not None:
+            usual = _Posterior(Design(inputs, kernel, priority, CENTRES), scaled, rows, groups).rows
         order = np.argsort(-(usual * priority * random.random(len(rows))))
         chosen = order[: min(TUNING_ROWS, usual.sum())]
         kernel = choose_kernel(inputs[chosen], scaled[chosen])
     design = Design(inputs, kernel, priority, CENTRES)
-    posterior = _Posterior(design, scaled, rows, robust)
+    posterior = _Posterior(design, scaled, rows, groups)
     mean, draws = posterior.sparse_draws(random)
     draws *= spread
     draws[:, inputs.shape[1]] += middle
@@ -108,10 +108,18 @@ def regress(
     return Fit(design.function(draws), kernel, residuals, posterior.rows)
 
 
+def _exceptions(misses: Floats, rows: Flags, groups: Integers) -> Flags:
+    stray = rows & (misses > STRAY * max(np.quantile(misses[rows], 0.9), LEAST_NOISE**0.5))
+    rare = np.bincount(groups, stray) <= 2 + RARE * np.bincount(groups, rows)
+    return np.asarray(stray & rare[groups])
+
+
 class _Posterior:
     """Of the weights, with the noise and the exceptions estimated in turns."""
 
-    def __init__(self, design: Design, target: Floats, rows: Flags, robust: bool) -> None:
+    def __init__(
+        self, design: Design, target: Floats, rows: Flags, groups: Integers | None
+    ) -> None:
         self.design, self.target, self.rows = design, target, rows
         features, noise = design.features, design.kernel.noise
         for _ in range(3):
@@ -119,9 +127,8 @@ class _Posterior:
             spread = features @ self.covariance
             free = np.maximum(1 - weight * (spread * features).sum(axis=1), 1e-3)
             misses = np.abs(target - features @ self.covariance @ self.moment) / np.sqrt(free)
-            if robust:
-                limit = STRAY * max(np.quantile(misses[rows], 0.9), LEAST_NOISE**0.5)
-                self.rows = rows & (misses <= limit)
+            if groups is not None:
+                self.rows = rows & ~_exceptions(misses, rows, groups)
             noise = max(float(np.mean(misses[self.rows] ** 2)), LEAST_NOISE)
         self._condition(noise)
 

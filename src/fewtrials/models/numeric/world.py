@@ -61,12 +61,13 @@ class World(NamedTuple):
     codes: Singles  # [action, input]
     restricted: Integers  # the actions that are forbidden somewhere
     plain: int  # the number of coordinates that are no angles
+    size: int  # and that of all
+    features: int
+    blurred: bool  # whether any sensor is noisy
     moving: Integers  # the coordinates that matter
-    noise: Singles  # of each coordinate's change
-    blur: Singles  # of each feature's sensor
     lattice: Singles  # [plain, 2]: the spacing and one value of a whole-numbered entry, or zeros
     walls: Singles  # [plain, 2]
-    limits: Singles  # [draw, feature, 2]: episodes end beyond them
+    limits: Singles  # [draw, input, 2]: episodes end beyond them
     rewards: Singles  # [2, 2]: the range of ordinary rewards, and that of last ones
 
 
@@ -113,7 +114,16 @@ def clipped(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
 
 
 @kernel
-def shift(world: World, coordinate: int, values: Singles, change: Singles) -> None:
+def move(world: World, inputs: Singles, changes: Singles) -> None:
+    for entry in world.moving:
+        if entry < world.plain:
+            _shift(world, entry, inputs[entry], changes[entry])
+        else:
+            _turn(inputs[entry], inputs[entry + world.size - world.plain], changes[entry])
+
+
+@kernel
+def _shift(world: World, coordinate: int, values: Singles, change: Singles) -> None:
     low, high = world.walls[coordinate, 0], world.walls[coordinate, 1]
     for lane in range(len(values)):
         values[lane] = clipped(values[lane] + change[lane], low, high)
@@ -124,7 +134,7 @@ def shift(world: World, coordinate: int, values: Singles, change: Singles) -> No
 
 
 @kernel
-def turn(cosines: Singles, sines: Singles, change: Singles) -> None:
+def _turn(cosines: Singles, sines: Singles, change: Singles) -> None:
     """Rotate by Cayley's transform, twice, which stays on the circle and needs no sine."""
     for lane in range(len(change)):
         quarter = clipped(change[lane] * HALF * HALF, -ONE, ONE)
@@ -135,6 +145,16 @@ def turn(cosines: Singles, sines: Singles, change: Singles) -> None:
         along, across = along * along - across * across, (along + along) * across
         cosine, sine = cosines[lane], sines[lane]
         cosines[lane], sines[lane] = cosine * along - sine * across, sine * along + cosine * across
+
+
+@kernel
+def mix_rewards(world: World, reward: Singles, last: Singles, chance: Singles) -> None:
+    """No reward is expected to be better or worse than all that were seen."""
+    low, high = world.rewards[0, 0], world.rewards[0, 1]
+    last_low, last_high = world.rewards[1, 0], world.rewards[1, 1]
+    for lane in range(len(reward)):
+        usual = clipped(reward[lane], low, high)
+        reward[lane] = usual + chance[lane] * (clipped(last[lane], last_low, last_high) - usual)
 
 
 @kernel
