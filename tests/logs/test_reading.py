@@ -71,6 +71,7 @@ SAVED_AS = {
     "empty rows": PLAIN.replace("\n1,", "\n\n  \n,,,,,,,\n1,") + "\n\n",
     "padded": PLAIN.replace(",", " , "),
     "capitals": PLAIN.replace("next_", "Next ").replace("reward", "REWARD (EUR)"),
+    "wrapped name": PLAIN.replace("reward", '"reward\n[EUR]"'),
     "other names": PLAIN.replace("action", "act").replace("next_x,next_v", "x',vNext"),
     "truth words": PLAIN.replace(",0\n", ",FALSE\n").replace(",1\n", ",yes\n"),
     "trailing separator": each_line(lambda line: line + ","),
@@ -92,7 +93,7 @@ def test_every_format_gives_the_same_steps_whatever_the_file_is_called(saved, tm
     frame.head(1).to_parquet(tmp_path / "it's 1x.PARQUET")
     lines = saved(frame.to_json(orient="records", lines=True), "log.jsonl")
     packed = saved(gzip.compress(PLAIN.encode()), "a?'b.CSV.GZ")
-    tables = frame, frame.to_dict("list"), frame.to_dict("records")
+    tables = frame, frame.set_index("episode"), frame.to_dict("list"), frame.to_dict("records")
     for source in (parquet, lines, packed, frame.astype({"action": "category"}), *tables):
         assert steps_in(source) == STEPS
 

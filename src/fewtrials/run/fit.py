@@ -11,6 +11,7 @@ from fewtrials.run.environments import Recipe
 from fewtrials.run.journal import StrPath, full_path
 from fewtrials.run.logs import inference
 from fewtrials.run.logs.assembly import assembled, stated_space, vectors_of
+from fewtrials.run.logs.choice import cross_check
 from fewtrials.run.logs.log import Log
 from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.reading import read
@@ -53,6 +54,8 @@ def fit(
     parts.teaching.catch_up()
     parts.agent.absorb(0)
     parts.settle()
+    if parts.origin and parts.origin.online and parts.settings.agent == "auto":
+        parts.origin = parts.origin if cross_check(parts) else parts.origin._replace(online=None)
     run = Run.of(parts)
     run.write_to(out, overwrite)
     run.close()
@@ -77,10 +80,9 @@ def _stored(
     settings = {
         name: remembered[name] for name in ("history", "discount") if name in remembered
     } | settings
-    online = None
-    if "agent" not in settings and codec(observations).layout.discrete:
-        # Counting is exact on a log, and `auto` needs the fewest further steps.
-        online = settings | {"agent": "auto"}
+    # Whichever agent answers for the log, `auto` needs the fewest further steps.
+    online = None if "agent" in settings else settings | {"agent": "auto"}
+    if online and codec(observations).layout.discrete:  # where counting is exact
         shared = declared(RunSettings).keys() - {"restore"}
         settings = {name: settings[name] for name in shared & settings.keys()} | {
             "agent": "fitted-q"

@@ -85,7 +85,8 @@ class Reader:
                 if all(isinstance(label, int) for label in found[0].labels or ()):
                     return found
         for own, (column, rows) in zip(cells, pairs, strict=True):
-            kind = "a finite number like the rest (--verbatim takes it as a word)"
+            whole = Column(own.numbers[np.isfinite(own.numbers)]).is_whole()
+            kind = "a finite number" + " like the rest (--verbatim takes it as a word)" * whole
             self._refuse(column, own, ~np.isfinite(own.numbers) & rows, kind)
         return [Column(own.numbers) for own in cells]
 

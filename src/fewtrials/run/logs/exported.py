@@ -70,7 +70,7 @@ def state_names(names: Sequence[str]) -> list[str]:
     taken |= {ABOUT, *EXPORTED, ""}
     keys = [key(name) for name in names]
     clash = any(own in taken or own.startswith(("next_", "mask_", "action_")) for own in keys)
-    padded = any(name != name.strip() or "\n" in name for name in names)
+    padded = any(name != " ".join(name.split()) for name in names)
     return [f"state_{n}" for n in range(len(names))] if clash or padded else list(names)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import glob
 import itertools
 import json
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -25,6 +26,7 @@ from fewtrials.run.logs.rows import Rows
 from fewtrials.run.logs.table import Table
 from fewtrials.run.run import Run
 
+_JSON_START = re.compile(r'(?:\s|(?:#|//).*)*+(?=(?:\[\s*)?\{\s*")')  # after any comments
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -39,7 +41,8 @@ def read(source: Any, settings: LogSettings) -> Log:
         if isinstance(source, Mapping | list):
             table = _json_table(connection, scratch, _json_lines(source), "The table")
         elif hasattr(source, "columns"):
-            connection.register("frame", source)
+            indexed = any(getattr(getattr(source, "index", None), "names", ()))
+            connection.register("frame", source.reset_index(allow_duplicates=True) if indexed else source)
             table = Table(connection, "FROM frame", "The data frame")
         else:
             raise FewtrialsError(
@@ -72,7 +75,8 @@ def _text_table(
     content, encoding = text.decoded(path, settings.encoding)
     if not content or content.isspace():
         raise FewtrialsError(f"{path} is empty.")
-    if content[:1000].lstrip().startswith(("{", "[{", "[\n")):
+    if start := _JSON_START.match(content):
+        content = "\n" * start[0].count("\n") + content[start.end() :]
         return _json_table(connection, scratch, content, str(path)), settings, "JSON, "
     header = text.find_header(content, known_names(settings))
     content, separator, copy = text.body(content, header), header.separator, scratch / "rows"

@@ -129,8 +129,11 @@ class Table:
         points = commas = certain = 0
         for column in columns:
             comma = f"regexp_full_match(trim(t{column}), {literal(_COMMA_NUMBER)})"
+            fraction = f"n{column} <> floor(n{column})"
+            if self.separator == ";":  # there, 1.200 is likely to be twelve hundred
+                fraction += f" AND (abs(n{column}) < 1 OR n{column} <> round(n{column}, 3))"
             counts = self._one(
-                f"SELECT count_if(n{column} <> floor(n{column}) "
+                f"SELECT count_if({fraction} "
                 rf"OR regexp_matches(t{column}, '^[^.]*\d,\d{{3}}\.\d')), count_if({comma}), "
                 f"count_if({comma} AND regexp_matches(t{column}, {literal(clear)})) FROM cells"
             )

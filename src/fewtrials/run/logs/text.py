@@ -7,6 +7,7 @@ import itertools
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from charset_normalizer import from_bytes
 
 from fewtrials.errors import FewtrialsError
 
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 HEADER_WITHIN = 100  # lines
 
@@ -31,10 +32,12 @@ def decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     try:
         data = path.read_bytes()
         data = gzip.decompress(data) if path.suffix.lower() == ".gz" else data
-        match = from_bytes(data, threshold=1, cp_isolation=[encoding] if encoding else ENCODINGS)
+        # Any text will do: a table of numbers and odd words looks like no language.
+        match = from_bytes(data, threshold=1e9, cp_isolation=[encoding] if encoding else ENCODINGS)
     except (OSError, EOFError, zlib.error) as error:
         raise FewtrialsError(f"Cannot read {path}: {error}.") from None
-    if (best := match.best()) is None:
+    best = match.best()
+    if best is None or str(best).count("\0", 0, 40) > 10:
         raise FewtrialsError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
             "Name its encoding (--encoding), or save it as CSV in UTF-8."
@@ -42,30 +45,24 @@ def decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     text = str(best).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith("```"):  # copied with its code fence
+        text = re.sub(r"(?m)^```\w*$", "", text)
     return text, best.encoding
 
 
 def find_header(text: str, score: Callable[[list[str]], int]) -> Header:
     """The first of the lines that have the most known names. Titles and notes may precede it."""
-    candidates, head = [], io.StringIO(text[: 2**22])
-    for separator in SEPARATORS:
-        head.seek(0)
-        for number, line in enumerate(itertools.islice(head, HEADER_WITHIN), 1):
-            line = line.removeprefix("# ")
-            line = line.strip() if separator == " " else line
-            if names := _fields(line, separator):
-                known = score(names)
-                rank = known, separator != " " and len(names) > 1, -number, len(names)
-                candidates.append((rank, Header(names, separator, number, head.tell())))
-    return max(candidates, key=lambda candidate: candidate[0])[1]
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    try:
-        names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [name.strip() for name in names]
+    candidates, lines = [], list(itertools.islice(io.StringIO(text[: 2**22]), HEADER_WITHIN))
+    for separator, first in itertools.product(SEPARATORS, range(len(lines))):
+        line = lines[first].removeprefix("# ")
+        line = line.strip() if separator == " " else line
+        # A name in quotes may go on in the next line.
+        reader = csv.reader([line, *lines[first + 1 :]], delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            names, last = [" ".join(name.split()) for name in next(reader)], first + reader.line_num
+            rank = score(names), separator != " " and len(names) > 1, -first, len(names)
+            candidates.append((rank, Header(names, separator, last, sum(map(len, lines[:last])))))
+    return max(candidates, default=((), Header([], ",", 0, 0)))[1]
 
 
 def body(text: str, header: Header) -> str:
