@@ -68,8 +68,7 @@ def test_a_step_into_the_unknown_is_no_escape_from_costs():
     assert ft.fit(as_table(rows)).policy(0) == 1
 
 
-@pytest.mark.parametrize("agent", ["fitted-q", "auto"])
-def test_a_numeric_state_gets_an_action_that_was_tried_nearby(agent):
+def test_a_numeric_state_gets_an_action_that_was_tried_nearby():
     # "boost" pays, and was tried only below 0.
     draws = np.random.default_rng(0)
     rows = [
@@ -77,10 +76,22 @@ def test_a_numeric_state_gets_an_action_that_was_tried_nearby(agent):
         for x in draws.uniform(-1, 1, 600)
         for action in [str(draws.choice(["a", "b", "boost"] if x < 0 else ["a", "b"]))]
     ]
-    run = ft.fit(as_table(rows), agent=agent)
+    run = ft.fit(as_table(rows))
     assert [run.policy(x) for x in (-0.5, [0.5], 40.0)] == ["boost", "b", "b"]
     assert run.support(0.5)
     assert run.support(40.0).level == 0
+
+
+def test_a_worn_part_is_replaced_although_that_is_a_jump_in_its_state():
+    # Replacing costs 10 and wear x / 2, so the best cycle lasts about √40 steps of mean 1.
+    draws, rows, wear = np.random.default_rng(0), [], 0.0
+    for step in range(1, 3001):
+        replace = draws.random() < 0.12
+        then = 0.0 if replace else wear + draws.exponential()
+        rows.append((wear, int(replace), -10 if replace else -wear / 2, then, 0, step % 60 == 0))
+        wear = then
+    run = ft.fit(as_table(rows))
+    assert [run.policy(wear) for wear in (0.5, 2, 9, 14)] == [0, 0, 1, 1]
 
 
 def test_whole_numbers_that_never_repeat_are_measurements():

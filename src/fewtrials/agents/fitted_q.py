@@ -16,8 +16,8 @@ from fewtrials.exploration.epsilon import EpsilonSettings, epsilon_greedy
 from fewtrials.exploration.greedy import first_best
 from fewtrials.jit import bind, compiled
 from fewtrials.learners import counted
-from fewtrials.learners.fitted import Regression, fit_exact, iterate
-from fewtrials.learners.support import MOST_POINTS, Tried, sample
+from fewtrials.learners.fitted import Regression, fit_exact, iterate, stand_ins
+from fewtrials.learners.support import MOST_POINTS, Tried, nearby, sample, surroundings
 from fewtrials.memory.episodes import TERMINATED, TRUNCATED
 from fewtrials.memory.record import copy_into
 from fewtrials.memory.steps import Step
@@ -29,6 +29,7 @@ from fewtrials.values.contract import GLANCE, Values
 from fewtrials.values.index import state_index
 
 FIRST_FIT = 50  # steps
+MOST_STARTS = 1000
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,6 @@ class FittedQAgent(Agent):
             notes.append(
                 f"Rewards are discounted by {fit.discount:g} a step; discount changes that."
             )
-        if fit.steps and not self.context.layout.discrete:
-            notes.append("The estimate is of the discounted return.")
         if not fit.exact:
             notes.append(
                 "The values had not converged when the sweeps ran out. Lower the discount."
@@ -193,10 +192,11 @@ class FittedQAgent(Agent):
         else:
             values = fit_exact(regression, model, values, self.settings.updates, random)
         chosen = counted.best_pairs(model, values)
+        chain = model.moves[chosen], model.reward[chosen], model.starts
         return fit._replace(
             values=regression.values,
             tried=model.tried,
-            expected=counted.expected_return(model, chosen, self._limits()),
+            expected=counted.expected_return(*chain, self._limits()),
             discount=float(solution.discount),
             exact=solution.exact,
         )
@@ -218,11 +218,13 @@ class FittedQAgent(Agent):
         # Values that have seen most of the steps need fewer rounds.
         rounds = math.ceil(settings.rounds * max(0.1, 1 - fit.steps / memory.stored))
         updates = max(1, settings.updates // settings.rounds)
-        iterate(regression, steps, discount, rounds, updates, random)
-        starts = memory.steps.observation[memory.steps.parent < 0][:MOST_POINTS]
-        best = regression.predict(regression.encoded(starts))[:, np.unique(steps.action)].max(
-            axis=1
-        )
-        return fit._replace(
-            values=regression.values, expected=float(best.mean()), discount=float(discount)
-        )
+        near = nearby(steps)
+        ahead = surroundings(near, steps.next_observation, steps.next_mask)
+        iterate(regression, steps, ahead, discount, rounds, updates, random)
+        first = np.flatnonzero(memory.steps.parent < 0)
+        starts = select(memory.steps, first[sample(len(first), MOST_STARTS)])
+        at_start = surroundings(near, starts.observation, starts.mask)
+        shares = stand_ins(regression, starts.observation, at_start).mean(axis=0)
+        moves = stand_ins(regression, steps.next_observation, ahead) * ~steps.terminated[:, None]
+        expected = counted.expected_return(moves, steps.reward, shares, self._limits())
+        return fit._replace(values=regression.values, expected=expected, discount=float(discount))

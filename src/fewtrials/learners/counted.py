@@ -127,12 +127,14 @@ def best_pairs(model: Counted, values: Floats) -> Integers:
     return best[np.searchsorted(best, model.first)]
 
 
-def expected_return(model: Counted, pairs: Integers, limits: Integers) -> float:
-    """The undiscounted return of taking those pairs, over episodes cut after each of `limits`."""
-    onward, reward = model.moves[pairs].T.tocsr(), model.reward[pairs]
+def expected_return(moves: Any, reward: Floats, starts: Floats, limits: Integers) -> float:
+    """The undiscounted return of a Markov chain, over episodes cut after each of `limits`."""
+    onward = moves.T.tocsr()
     followed = min(int(limits.max()), LONGEST_EPISODE, max(200, TRIAL_WORK // (onward.nnz + 1)))
-    shares, rewards = model.starts, np.zeros(followed)
+    shares, rewards = starts, np.zeros(followed)
     for step in range(followed):
         rewards[step], shares = shares @ reward, onward @ shares
+        if shares.sum() < 1e-12:
+            break
     beyond = np.maximum(limits - followed, 0) * rewards[-max(1, followed // 4) :].mean()
     return float((np.cumsum(rewards)[np.minimum(limits, followed) - 1] + beyond).mean())

@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fewtrials.arrays import Floats, Integers
 from fewtrials.jit import routine
 from fewtrials.learners.counted import Counted, best_pairs
-from fewtrials.learners.support import nearby, surroundings
+from fewtrials.learners.support import Surroundings
 from fewtrials.memory.steps import Steps
 from fewtrials.randomness import Random
 from fewtrials.values.contract import GLANCE, Values
@@ -96,14 +97,20 @@ def fit_exact(
 
 
 def iterate(
-    regression: Regression, steps: Steps, discount: float, rounds: int, updates: int, random: Random
+    regression: Regression,
+    steps: Steps,
+    ahead: Surroundings,
+    discount: float,
+    rounds: int,
+    updates: int,
+    random: Random,
 ) -> None:
     """Each round fits reward + discount × the best supported value of the next state.
 
     That value may not leave the range of the targets around it. Otherwise a value function's
     guesses beyond the data would be backed up, and grow with every round.
     """
-    supported, around = surroundings(nearby(steps), steps.next_observation, steps.next_mask)
+    supported, around = ahead
     following, rows = regression.encoded(steps.next_observation), np.arange(len(steps.action))
     usual = abs(steps.reward.mean()) / max(1 - discount, 1 / rounds)
     regression.expect(max(abs(steps.reward).max(), usual) / 3)
@@ -116,6 +123,20 @@ def iterate(
         )
         targets = steps.reward + discount * future
         regression.fit(targets, rows, updates, _pace(done, rounds), random)
+
+
+def stand_ins(regression: Regression, observations: Floats, around: Surroundings) -> Any:
+    """Sparse [observation, step]: even shares for the neighbours that took the best action.
+
+    Chained, they make episodes of the policy out of stored steps (Fonteneau and others, 2010).
+    """
+    values = regression.predict(regression.encoded(observations))
+    best = np.where(around.supported, values, -np.inf).argmax(axis=1)
+    alike = regression.actions[around.neighbours] == best[:, None]
+    alike |= ~alike.any(axis=1, keepdims=True)
+    rows, places = np.nonzero(alike)
+    entries = 1 / alike.sum(axis=1)[rows], (rows, around.neighbours[rows, places])
+    return sparse.csr_array(entries, (len(observations), len(regression.actions)))
 
 
 def _pace(done: int, stages: int) -> float:

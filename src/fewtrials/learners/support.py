@@ -102,12 +102,18 @@ def nearby(steps: Steps) -> Nearby:
     return Nearby(middle, spread, points, (points * points).sum(axis=1), actions, neighbours)
 
 
-def surroundings(near: Nearby, observations: Floats, masks: Flags) -> tuple[Flags, Integers]:
-    """For many observations: the masks that `narrow` leaves, and some of the neighbours."""
+class Surroundings(NamedTuple):
+    """Of many observations, a row each."""
+
+    supported: Flags  # the mask that `Nearby.narrow` leaves
+    neighbours: Integers  # some of them
+
+
+def surroundings(near: Nearby, observations: Floats, masks: Flags) -> Surroundings:
     taken, kept = np.zeros_like(masks), []
     for first in range(0, len(masks), BLOCK):
         neighbours = near.nearest(observations[first : first + BLOCK])[0]
         np.put_along_axis(taken[first : first + BLOCK], near.actions[neighbours], True, axis=1)
         kept.append(neighbours[:, : 4 * NEIGHBOURS_AN_ACTION].copy())
     taken &= masks
-    return np.where(taken.any(axis=1, keepdims=True), taken, masks), np.vstack(kept)
+    return Surroundings(np.where(taken.any(axis=1, keepdims=True), taken, masks), np.vstack(kept))

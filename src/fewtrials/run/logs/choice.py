@@ -10,7 +10,7 @@ from fewtrials.run.coverage import evidence
 from fewtrials.run.parts import Parts
 
 CHECKED_STATES = 1000
-TOLERATED = 0.2  # of what a random supported action loses
+TOLERATED = 0.15  # of what a random supported action loses
 
 
 def cross_check(parts: Parts) -> bool:
