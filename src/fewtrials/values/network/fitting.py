@@ -1,11 +1,11 @@
 """Fits a network to a table of targets."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fewtrials.arrays import Integers
-from fewtrials.jit import routine
+from fewtrials.jit import compiled, routine
 from fewtrials.randomness import Random
 from fewtrials.values.network.layers import (
     Batch,
@@ -19,54 +19,71 @@ from fewtrials.values.network.layers import (
 from fewtrials.values.network.optimisers import Optimiser, improve
 
 
+class Lesson(Protocol):
+    """A table of inputs, and a loss for each of its rows."""
+
+    @property
+    def inputs(self) -> Singles: ...
+
+    def blame(self, row: int, outputs: Singles, errors: Singles) -> None:
+        """Write how steeply the row's loss falls as each output rises."""
+
+
+@compiled
 class Examples(NamedTuple):
+    """The loss is importance × error² / 2."""
+
     inputs: Singles  # [row, input]
     targets: Singles  # [row, output]
     importance: Singles  # [row, output]; 0 where an output has no target
+
+    def blame(self, row: int, outputs: Singles, errors: Singles) -> None:
+        for output in range(len(errors)):
+            error = self.targets[row, output] - outputs[output]
+            errors[output] = self.importance[row, output] * error
 
 
 def fit(
     network: Network,
     optimiser: Optimiser,
-    examples: Examples,
+    lesson: Lesson,
     updates: int,
     batch: int,
     random: Random,
 ) -> None:
-    """Lower the mean of importance × error² / 2 on batches of random rows.
+    """Lower the mean loss on batches of random rows.
 
     A batch as large as the table is the whole table, which is what RPROP is made for.
     """
-    chosen = np.arange(min(batch, len(examples.inputs)))
+    chosen = np.arange(min(batch, len(lesson.inputs)))
     if len(chosen):
         room, direction = batch_for(network, len(chosen)), singles(len(network.weights))
-        _fit(network, optimiser, examples, updates, random, chosen, room, direction)
+        _fit(network, optimiser, lesson, updates, random, chosen, room, direction)
 
 
 @routine
 def _fit(
     network: Network,
     optimiser: Optimiser,
-    examples: Examples,
+    lesson: Lesson,
     updates: int,
     random: Random,
     chosen: Integers,
     batch: Batch,
     direction: Singles,
 ) -> None:
-    (rows, width), outputs = examples.inputs.shape, examples.targets.shape[1]
+    (rows, width), outputs = lesson.inputs.shape, network.sizes[-1]
     count, share = len(chosen), np.float32(1 / len(chosen))
     for _ in range(updates):
         for place in range(count):
             row = chosen[place] = random.below(rows) if count < rows else place
             for entry in range(width):
-                batch.units[place * width + entry] = examples.inputs[row, entry]
+                batch.units[place * width + entry] = lesson.inputs[row, entry]
         start = forward(network, batch.units, count)
         for place in range(count):
-            row = chosen[place]
-            for output in range(outputs):
-                unit = start + place * outputs + output
-                error = examples.targets[row, output] - batch.units[unit]
-                batch.errors[unit] = share * examples.importance[row, output] * error
+            first, stop = start + place * outputs, start + (place + 1) * outputs
+            lesson.blame(chosen[place], batch.units[first:stop], batch.errors[first:stop])
+        for unit in range(start, start + count * outputs):
+            batch.errors[unit] *= share
         backward(network, batch, count, direction)
         improve(optimiser, network.weights, direction)
