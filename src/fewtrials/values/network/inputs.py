@@ -16,11 +16,12 @@ MOST_INPUTS = 2**14
 
 @compiled
 class Inputs(NamedTuple):
-    """A number becomes one input in [-1, 1]. A category has an input for each of its values."""
+    """A number becomes one input in [-reach, reach]. A category has one for each value."""
 
     scale: Scale
     category: Flags
     starts: Integers  # each entry's first input, and the number of inputs
+    reach: float
 
     def write(self, observation: Floats, out: Singles) -> None:
         for entry in range(len(self.category)):
@@ -29,10 +30,10 @@ class Inputs(NamedTuple):
                 for place in range(first, stop):
                     out[place] = observation[entry] - self.scale.low[entry] == place - first
             else:
-                out[first] = 2 * self.scale.unit(observation, entry) - 1
+                out[first] = self.reach * (2 * self.scale.unit(observation, entry) - 1)
 
 
-def inputs(layout: Layout, settings: ScaleSettings) -> Inputs:
+def inputs(layout: Layout, settings: ScaleSettings, reach: float = 1.0) -> Inputs:
     counts = np.where(layout.category, category_counts(layout), 1)
     if np.isinf(counts).any():
         raise FewtrialsError(
@@ -45,4 +46,4 @@ def inputs(layout: Layout, settings: ScaleSettings) -> Inputs:
             f"and the limit is {MOST_INPUTS:,}. Use values='table'."
         )
     starts = np.cumsum([0, *counts]).astype(np.int64)
-    return Inputs(scale(layout, settings), layout.category, starts)
+    return Inputs(scale(layout, settings), layout.category, starts, reach)

@@ -47,6 +47,7 @@ class NetworkSettings(ScaleSettings):
     pooled_updates: int | None = setting(
         None, "Network: updates averaged into one move; 1, or 100 for RPROP.", least=1, most=10**6
     )
+    input_reach: float = setting(1.0, "Network: a number's bounds become ± this.", above=0)
     action_input: bool = setting(False, "Network: the action is an input, not an output each.")
     sigmoid_output: float | None = setting(
         None, "Network: a sigmoid keeps values between initial_value and that plus this."
@@ -150,7 +151,7 @@ def network_values(
     initial: float = 0.0,
     step_size: float | None = None,
 ) -> NetworkValues:
-    reader = inputs(layout, settings)
+    reader = inputs(layout, settings, settings.input_reach)
     width, sigmoid = int(reader.starts[-1]), settings.sigmoid_output
     first, last = (width + actions, 1) if settings.action_input else (width, actions)
     layers = network(
