@@ -3,7 +3,8 @@
 import numpy as np
 
 from fewtrials.advice.advice import Advice
-from fewtrials.learners.rehearsed.rules import Policy, Rule, linear_rule
+from fewtrials.agents.auto.planning import Plan
+from fewtrials.learners.rehearsed.rules import Rule, linear_rule
 from fewtrials.models.numeric.fitting import Model
 
 PATIENCE = 50  # steps in which advice must reach new ground
@@ -25,11 +26,11 @@ def imitation(advice: Advice, model: Model) -> Rule:
     return linear_rule(np.linalg.lstsq(features, advised, rcond=1e-2)[0].T)
 
 
-def agrees(advice: Advice, policy: Policy, model: Model) -> bool:
-    """Whether the advice favours the policy's actions far more often than chance would."""
+def agrees(advice: Advice, plan: Plan, model: Model) -> bool:
+    """Whether the advice favours the plan's actions far more often than chance would."""
     ratings = advice.rates(model.samples)
     allowed = np.ones(ratings.shape[1], np.bool_)
-    chosen = [policy.act(observation, allowed) for observation in model.samples]
+    chosen = [plan.policy.act(observation, allowed) for observation in model.samples]
     advised = ratings == ratings.max(axis=1, keepdims=True)
     chance = advised.mean()
     return bool(advised[np.arange(len(chosen)), chosen].mean() > chance + 0.3 * (1 - chance))

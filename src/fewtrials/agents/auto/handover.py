@@ -47,6 +47,6 @@ def _falls_short(numeric: NumericAuto) -> bool:
     poor = numeric.unexplained > 0.25
     if len(rows) < (3 if poor else RECENT):
         return poor and numeric.memory.stored >= 2 * TRIAL
-    episodes, rows = numeric.memory.episodes, rows.astype(np.int64)
-    bad = (promised - episodes.total[rows] > 0.5 * scales) | failures(episodes)[rows]
+    episodes, tried = numeric.memory.episodes, rows.astype(np.int64)
+    bad = (promised - episodes.total[tried] > 0.5 * scales) | failures(episodes)[tried]
     return bool(bad.mean() > 0.5 if poor else bad.all())

@@ -21,6 +21,7 @@ from fewtrials.randomness import stream
 FIRST_THOUGHT = 10  # steps
 DITHER = 0.1  # the share of random actions at first, which tell the actions' effects apart
 RETUNE = 1.3  # kernels are chosen again when the steps or the endings have grown by this factor
+EXCURSION = 100  # steps
 PATIENCE = 1000  # steps of one episode after which a rig is taken to have no gaps
 
 # Who drives. Advice drives only where there is some; until then, the scout does.
@@ -37,7 +38,7 @@ class NumericAuto(Agent):
         self.actor = self
         self.random = stream(context.seed, "numeric")
         self.scout = blank = blank_policy(context.layout.width, context.actions)
-        self.plan = self.answer = Plan(blank, blank, blank, np.nan, np.nan)
+        self.plan = self.answer = Plan(blank, blank, blank)
         self.kernels, self.unexplained = np.zeros((0, 0)), 0.0
         # The plan's last whole episodes: each one's row, its rehearsed return, and their scale.
         self.trials = np.zeros((0, 3))
@@ -137,7 +138,7 @@ class NumericAuto(Agent):
 
         def plan(path: str) -> Plan:
             best, linear, network = (policy(f"{path}.{name}") for name in Plan._fields[:3])
-            figures = float(state[f"{path}.expected"]), float(state[f"{path}.scale"])
+            figures = (state[f"{path}.{name}"].item() for name in Plan._fields[3:])
             return Plan(best, linear, network, *figures)
 
         self.plan, self.answer, self.scout = plan("plan"), plan("answer"), policy("scout")
@@ -168,7 +169,7 @@ class NumericAuto(Agent):
             return since >= max(5, stored / (10 if self.mode == PLAN else 50))
         if self.mode == PLAN or self.settings.waits_for_gaps(self.on_rig):
             return self.may_think(at_gap) and since >= max(FIRST_THOUGHT, stored / 4)
-        return since >= max(FIRST_THOUGHT, min(stored / 8, 100 + stored / 30))
+        return since >= max(FIRST_THOUGHT, min(stored / 8, 20 + stored / 40))
 
     def _planner(self, purpose: int, tune: bool) -> Planner:
         context, episodes = self.context, self.memory.episodes
@@ -186,33 +187,33 @@ class NumericAuto(Agent):
     def _replan(self, planner: Planner) -> int:
         """Renew the policy that is to drive next, and say which that is."""
         model, advice = planner.model, self.context.advice
-        if not model.has_aim or self._wants_to_explore(planner):
-            here = self.memory.steps.next_observation[-1] if self._depth() > 0 else None
+        here = self.memory.steps.next_observation[-1] if self._depth() > 0 else None
+        if model.has_aim and self._is_time_to_explore(planner):
             self.scout, promising = planner.explore(self.scout, here, self.settings.effort)
-            if not model.has_aim:
-                heeding = self.mode == ADVICE and (not self._has_advice() or leads_on(model))
-                return ADVICE if heeding or here is None else SCOUT
             if promising:
                 return SCOUT
-        self.plan = self._exploit(planner, thorough=False)
-        self.trusting = bool(advice and advice.present and agrees(advice, self.plan.policy, model))
-        return PLAN
+        if model.has_aim:
+            self.plan = self._exploit(planner, thorough=False)
+            self.trusting = bool(advice and advice.present and agrees(advice, self.plan, model))
+            if not self.plan.idle:
+                return PLAN
+        self.scout = planner.explore(self.scout, here, self.settings.effort)[0]
+        heeding = self.mode == ADVICE and (not self._has_advice() or leads_on(model))
+        return ADVICE if heeding or here is None else SCOUT
 
-    def _wants_to_explore(self, planner: Planner) -> bool:
-        """For a dwindling share of the steps, unless nothing better than the plan is in sight."""
+    def _is_time_to_explore(self, planner: Planner) -> bool:
+        """It is for a dwindling share of the steps, unless nothing better can be hoped for."""
         model, stored = planner.model, self.memory.stored
-        # Until an ending has been seen, the task's point may not have been found.
-        stint = planner.steps if model.can_end else max(50, stored // 8)
-        if np.isnan(self.plan.expected) or self.trusting:
-            return False
-        if self._depth() > 0 and stored - self.switched < stint:
-            return self.mode == SCOUT
         flawless = planner.horizon * model.reward_unit * model.world.rewards[0, 1]
-        if model.can_end and self.plan.expected >= 0.97 * flawless > 0:
+        content = model.can_end and self.plan.expected >= 0.97 * flawless > 0
+        if self.plan.idle or self.trusting or content:
             return False
-        share = (
-            min(stored / 3, 10 * stored**0.5)
-            if model.can_end
-            else min(stored / 2, 20 * stored**0.5)
-        )
-        return bool(self.explored < share - model.can_end * stint / 2)
+        # Until an ending has been seen, the task's point may not have been found.
+        if not model.can_end:
+            stint, share = max(50, stored // 8), min(stored / 2, 20 * stored**0.5)
+        else:
+            stint = planner.steps if self.mode == PLAN else EXCURSION
+            share = min(stored / 3, 10 * stored**0.5) - EXCURSION
+        if self._depth() > 0 and stored - self.switched < stint:
+            return self.mode != PLAN
+        return bool(self.explored < share)

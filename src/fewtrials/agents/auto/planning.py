@@ -1,5 +1,6 @@
 """Policies for a fitted numeric model: the best one, and one that goes somewhere new."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,8 +28,9 @@ class Plan(NamedTuple):
     policy: Policy
     linear: Policy  # the best of each family that is searched, to start from next time
     network: Policy
-    expected: float  # the rehearsed return of an episode
-    scale: float  # what a large miss of that would be
+    expected: float = math.nan  # the rehearsed return of an episode
+    scale: float = math.nan  # what a large miss of that would be
+    idle: bool = True  # it finds nothing better than to let the time run out
 
 
 class Planner:
@@ -42,7 +44,7 @@ class Planner:
 
     def exploit(self, last: Plan, hints: Sequence[Rule], effort: float, thorough: bool) -> Plan:
         """Let the families of policies compete on the rehearsed return."""
-        model, random = self.model, self.random
+        model, encoding, random = self.model, self.model.encoding, self.random
         stage = Stage(model, self._cautious_aim(), self._starts(), self.steps, random)
         generations = max(2, round(effort * (10 if thorough else 5)))
         blocks = 2 * DRAWS if thorough else DRAWS // 2
@@ -56,13 +58,8 @@ class Planner:
             network = search(stage, HIDDEN, [linear, network], generations, blocks, random)
             rules.append(network)
         best = self._best(stage, rules, DRAWS if thorough else 2)
-        results = Stage(model, stage.aim, model.starts, self.steps, random).play(best, random, 2)
-        life = float(results[LIFE].mean())
-        total = model.reward_unit * float(results[RETURN].mean()) + model.reward_base * life
-        scale = model.reward_unit * max(abs(float(results[RETURN].mean())), life / 2)
-        stretch = self.horizon / self.steps if life > 0.9 * self.steps else 1.0
-        policies = (Policy(model.encoding, rule) for rule in (best, linear, network))
-        return Plan(*policies, total * stretch, scale * stretch)
+        plan = Plan(Policy(encoding, best), Policy(encoding, linear), Policy(encoding, network))
+        return self._assessed(plan, stage.aim)
 
     def explore(self, last: Policy, here: Floats | None, effort: float) -> tuple[Policy, bool]:
         """A policy that gets far from all visited states, from here or from a fresh start.
@@ -78,6 +75,23 @@ class Planner:
         best = self._best(stage, rules, 2)
         novelty = stage.play(best, self.random, 1)[VALUE].mean()
         return Policy(model.encoding, best), bool(novelty > WORTH_A_TRIP)
+
+    def _assessed(self, plan: Plan, aim: Aim) -> Plan:
+        """The plan with what it promises from the real starts."""
+        model = self.model
+        stage = Stage(model, aim, model.starts, self.steps, self.random)
+        results = stage.play(plan.policy.rule, self.random, 2)
+        total, life = float(results[RETURN].mean()), float(results[LIFE].mean())
+        endless = life > 0.9 * self.steps
+        stretch = self.horizon / self.steps if endless else 1.0
+        best_step, best_ending = model.world.rewards[:, 1].tolist()
+        # Lasting is an achievement only if steps are paid or if endings are punished.
+        pointless = best_step < 0 or (best_step == 0 and best_ending >= 0)
+        return plan._replace(
+            expected=stretch * (model.reward_unit * total + model.reward_base * life),
+            scale=stretch * model.reward_unit * max(abs(total), life / 2),
+            idle=endless and pointless and not model.graded,
+        )
 
     def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
         """A later rule must be clearly better, since it has more freedom to exploit errors."""

@@ -49,7 +49,7 @@ def _lay_out(model: Model, nodes: int, margin: float) -> tuple[Grid, Floats]:
     spacings = np.pad(world.lattice[:, 0], (0, model.encoding.angles))[axes]
     levels = np.rint((high - low)[axes] / np.where(spacings > 0, spacings, np.inf)) + 1
     counted = (spacings > 0) & (levels <= nodes ** (1 / len(axes)))
-    side = (nodes / levels[counted].prod()) ** (1 / max(1, np.count_nonzero(~counted)))
+    side = (nodes / levels[counted].prod()) ** (1 / max(1, int((~counted).sum())))
     side = int(np.clip(side, 4, MOST_ALONG_AXIS))
     lines, features = [], []
     for axis, count, is_counted in zip(axes, levels, counted, strict=True):

@@ -43,9 +43,9 @@ def fit_changes(
     for tuning in (tune, False) if blur.any() else ():
         inputs = data.departures()
         for entry in np.flatnonzero(blur):
-            ties = min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2) * ordinary[entry]
+            tie = min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2)
             residuals = read[:, entry] - fits[entry].function.mean(inputs)
-            errors = sensor_errors(residuals, ties, data.follows)
+            errors = sensor_errors(residuals, np.where(ordinary[entry], tie, 0.0), data.follows)
             data.before[:, entry] = readings[0][:, entry] - errors[0]
             data.after[:, entry] = readings[1][:, entry] - errors[1]
         fits = [fit(entry, f.kernel, ordinary[entry], tuning) for entry, f in enumerate(fits)]

@@ -37,8 +37,13 @@ class Model(NamedTuple):
     reward_base: float  # a real reward is base + unit × the world's
     reward_unit: float
     can_end: bool
-    has_aim: bool  # whether some states are known to be better than others
+    graded: bool  # whether the ordinary reward depends on the state
     unexplained: float  # the largest share of a controlled change that the fit misses
+
+    @property
+    def has_aim(self) -> bool:
+        """Whether some states are known to be better than others."""
+        return self.can_end or self.graded
 
 
 def fit_model(
@@ -73,7 +78,6 @@ def fit_model(
         rewards=singles(outcomes.extents),
     )
     chosen = [fit.kernel for fit in changes.fits] + outcomes.kernels
-    can_end = bool(data.steps.terminated.any())
     return Model(
         encoding=data.encoding,
         world=world,
@@ -86,8 +90,8 @@ def fit_model(
         controlled=controlled,
         reward_base=outcomes.base,
         reward_unit=outcomes.unit,
-        can_end=can_end,
-        has_aim=can_end or bool(outcomes.functions[REWARD].uses[: data.features].any()),
+        can_end=bool(data.steps.terminated.any()),
+        graded=bool(outcomes.functions[REWARD].uses[: data.features].any()),
         unexplained=float(changes.unexplained[controlled].max()),
     )
 

@@ -100,7 +100,7 @@ def _choose_kernel(points: Floats, inside: Flags, likely: Flags) -> Kernel:
             return -np.inf, kernel
         return _classify(points, inside, kernel)[0] - np.count_nonzero(relevance[~likely]), kernel
 
-    first = likely & (likely.cumsum() <= MOST_INPUTS)
+    first = (likely & (likely.cumsum() <= MOST_INPUTS)).astype(np.float64)
     best = max((rated(first * value) for value in (0.01, 0.05, 0.3)), key=lambda pair: pair[0])
     value = best[1].relevance.max()
     for entry in np.flatnonzero(_possible(points, inside, likely)):
