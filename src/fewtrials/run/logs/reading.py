@@ -42,7 +42,9 @@ def read(source: Any, settings: LogSettings) -> Log:
             table = _json_table(connection, scratch, _json_lines(source), "The table")
         elif hasattr(source, "columns"):
             indexed = any(getattr(getattr(source, "index", None), "names", ()))
-            connection.register("frame", source.reset_index(allow_duplicates=True) if indexed else source)
+            connection.register(
+                "frame", source.reset_index(allow_duplicates=True) if indexed else source
+            )
             table = Table(connection, "FROM frame", "The data frame")
         else:
             raise FewtrialsError(

@@ -196,3 +196,16 @@ def _apply_slope(errors: Singles, units: Singles, count: int, activation: int) -
         low = -ONE if activation == TANH else ZERO
         for unit in range(count):
             errors[unit] *= (units[unit] - low) * (ONE - units[unit])
+
+
+def is_sound(found: Network) -> bool:
+    """Whether the parts fit together. Compiled code checks no index."""
+    sizes = found.sizes
+    starts = np.cumsum([0, *((sizes[:-1] + 1) * sizes[1:])])
+    return bool(
+        sizes.min() > 0
+        and np.array_equal(found.starts, starts)
+        and np.array_equal(found.before, np.cumsum([0, *sizes]))
+        and found.activations.shape == (len(sizes) - 1,)
+        and found.weights.shape == (starts[-1],)
+    )

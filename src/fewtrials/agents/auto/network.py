@@ -1,0 +1,156 @@
+"""`auto` where the small models fall short: networks for a model and for values, much replayed."""
+
+import copy
+from collections.abc import Mapping
+
+import numpy as np
+
+from fewtrials.agents.auto.settings import AutoSettings
+from fewtrials.agents.base import Agent, Context
+from fewtrials.arrays import Array, Flags, Floats, State, flatten
+from fewtrials.engine.contracts import RESET
+from fewtrials.exploration.greedy import any_at_least
+from fewtrials.learners.replayed.learner import Learner, learner, moves_of
+from fewtrials.learners.replayed.lookahead import LookAhead
+from fewtrials.learners.replayed.storage import stored_learner, stored_policy, working_set
+from fewtrials.memory.episodes import CUT, TERMINATED
+from fewtrials.memory.record import DEPTH
+from fewtrials.memory.steps import Step
+from fewtrials.randomness import stream
+
+USUAL_DISCOUNT, HIGHEST_DISCOUNT = 0.99, 0.999
+FIRST_THOUGHT = 10  # steps
+INTERVAL = 250  # steps for each round of fitting
+MOST_ROUNDS = 100  # at once; later, as many while the steps grow e-fold
+WARM_UP = 8  # rounds for a new model before any values rest on it
+SETTLED = 1000  # steps, from which on the scales are kept
+PATIENCE = 1000  # steps after which an episode may never end
+STRAYING, LONGEST_STRAY = 0.04, 30  # how often a random action starts, and how long it is held
+TRIAL_EVERY = 3  # episodes; a trial has no random actions
+COUNTS = "thought", "built", "first_episode", "held", "holding"
+
+
+class NetworkAuto(Agent):
+    Settings = AutoSettings
+    needs_steps = True
+
+    def __init__(self, context: Context, settings: AutoSettings) -> None:
+        self.context, self.settings, self.memory = context, settings, context.memory
+        self.actor = self
+        self.random = stream(context.seed, "network")
+        self.learner: Learner | None = None
+        self.answer: LookAhead | None = None
+        self.thought = self.built = 0  # the stored steps when that was last done
+        self.first_episode = self.memory.finished + self.memory.record.is_open()
+        self.held = self.holding = 0  # a random action, and for how many more steps
+
+    def act(self, observation: Floats, mask: Flags) -> int:
+        exploring = self.memory.finished % TRIAL_EVERY > 0 or self._depth() >= PATIENCE
+        if exploring and not self.on_rig and self._is_overdue():
+            return RESET
+        if self.holding and mask[self.held]:
+            self.holding -= 1
+            return self.held
+        self.holding = 0
+        if self.learner and not (exploring and self.random.uniform() < STRAYING):
+            return self.learner.policy.act(observation, mask)
+        # Most are brief, and a few last long enough to get somewhere (Dabney and others, 2021).
+        self.held = any_at_least(0.0, np.zeros(len(mask)), mask, self.random)
+        self.holding = min(int(1 / (1 - self.random.uniform())), LONGEST_STRAY) - 1
+        return self.held
+
+    def observe(self, step: Step) -> None:
+        if step.terminated or step.truncated:
+            self.cut(step.next_observation, step.next_mask)
+        elif self._may_think():
+            self.absorb(self.thought)
+
+    def cut(self, observation: Floats, mask: Flags) -> None:
+        self.holding = 0
+        self.absorb(self.thought)
+
+    def absorb(self, first: int) -> None:
+        if self._rounds_owed() >= 1:
+            self.think()
+
+    def think(self) -> None:
+        if self._is_behind():
+            self.learner, self.built = self._taught(self.learner)
+            self.answer, self.thought = self.learner.answer(), self.memory.stored
+
+    def settle(self) -> None:
+        if self._is_behind():
+            self.answer = self._taught(copy.deepcopy(self.learner))[0].answer()
+
+    def policy(self, observation: Floats, mask: Flags) -> int:
+        return self.answer.act(observation, mask) if self.answer else int(mask.argmax())
+
+    def portable(self) -> LookAhead | None:
+        return self.answer
+
+    def action_values(self, observation: Floats) -> Floats | None:
+        everything = np.ones(self.context.actions, np.bool_)
+        return self.answer.rate(observation, everything) if self.answer else None
+
+    def expected_return(self) -> float | None:
+        """The mean of the last trials. The values are discounted, so they do not tell."""
+        first = -(-self.first_episode // TRIAL_EVERY) * TRIAL_EVERY
+        episodes, trials = self.memory.episodes, slice(first, None, TRIAL_EVERY)
+        totals = episodes.total[trials][-5:][episodes.ending[trials][-5:] != CUT]
+        return float(totals.mean()) if len(totals) else None
+
+    def state(self) -> State:
+        counts = np.array([getattr(self, name) for name in COUNTS], np.int64)
+        state: State = {"counts": counts, "random": self.random.state.copy()}
+        for name, part in (("learner", self.learner), ("answer", self.answer)):
+            state |= flatten(part, name) if part else {}
+        return state
+
+    def load(self, state: Mapping[str, Array]) -> None:
+        vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
+        self.random.state[:] = state["random"]
+        self.learner, self.answer = stored_learner(state, "learner"), stored_policy(state, "answer")
+
+    def _depth(self) -> int:
+        return int(self.memory.record.counts[DEPTH])
+
+    def _may_think(self) -> bool:
+        endless = self.settings.think is None and self._depth() >= PATIENCE
+        return endless or not self.settings.waits_for_gaps(self.on_rig)
+
+    def _is_overdue(self) -> bool:
+        """Whether an episode that earns nothing has lasted far longer than those that ended."""
+        depth = self._depth()
+        if depth < 2 * 100 or depth % 100:
+            return False
+        episodes = self.memory.episodes
+        lengths = episodes.length[episodes.ending == TERMINATED][-20:]
+        idle = self.memory.steps.reward[-100:].sum() <= 0
+        return bool(idle and len(lengths) >= 5 and depth >= 3 * np.median(lengths))
+
+    def _is_behind(self) -> bool:
+        return self.memory.stored >= FIRST_THOUGHT and self.memory.stored > self.thought
+
+    def _rounds_owed(self, since: int | None = None) -> float:
+        """The intervals grow with the steps, so ten times the steps cost less than tenfold."""
+        stored = self.memory.stored
+        interval = max(FIRST_THOUGHT, min(stored / 5, INTERVAL), stored / MOST_ROUNDS)
+        new = stored - (self.thought if since is None else since)
+        return self.settings.effort * new / interval
+
+    def _taught(self, pupil: Learner | None) -> tuple[Learner, int]:
+        """The learner after the rounds that are owed, and the stored steps when it was built."""
+        context, stored, built = self.context, self.memory.stored, self.built
+        generator = np.random.default_rng([context.seed, stored])
+        steps, rounds, warm_up = working_set(self.memory.steps, generator), self._rounds_owed(), 0
+        young = built < SETTLED and stored >= 3 * built
+        if pupil is None or young or not pupil.suits(context.layout, steps):
+            discount = USUAL_DISCOUNT if context.discount is None else context.discount
+            pupil = learner(context.layout, steps, min(discount, HIGHEST_DISCOUNT), generator)
+            built, rounds, warm_up = stored, self._rounds_owed(since=0), WARM_UP
+        moves = moves_of(pupil.policy.coding, steps)
+        for _ in range(warm_up):
+            pupil.fit_model(moves, generator)
+        for _ in range(max(1, round(rounds))):
+            pupil.fit_values(moves, pupil.fit_model(moves, generator), generator)
+        return pupil, built

@@ -1,0 +1,1 @@
+"""State values learned from replayed and imagined steps, and acting by look-ahead."""
