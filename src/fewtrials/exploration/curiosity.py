@@ -24,6 +24,7 @@ PRECISION = 0.1  # as a share of what a step's distance takes off
 
 class Temper(NamedTuple):
     uses: float  # how often a discovery is expected to pay
+    most_uses: float
     confidence: float  # standard errors of optimism
     novelty: float  # the doubt that a state adds by being unseen
     new_start: float  # the doubt that another episode brings by where it may start
@@ -35,7 +36,7 @@ class Curiosity(NamedTuple):
     values: Values
     worth: Floats  # of exploring from each node, beyond its value
     promise: Floats  # of the best try in each node itself
-    favour: Floats  # by node and action: the log of how much more promising advice makes a try
+    favour: Floats  # by node and action: a factor on the chance of a find
     scores: Floats  # of the actions in the node of the last backup
     extremes: Floats
     temper: Temper
@@ -75,7 +76,7 @@ class Curiosity(NamedTuple):
         span = extremes[HIGHEST] - extremes[LOWEST]
         span = span if span > 0 else abs(extremes[LOWEST]) + (extremes[LOWEST] == 0)
         # A surprise might make this state better than the best that is known.
-        prize = temper.uses * (max(0.0, extremes[TOP] - value) + span) * (not nodes.remote[node])
+        prize = (max(0.0, extremes[TOP] - value) + span) * (not nodes.remote[node])
         best = promise = 0.0
         for action in range(len(self.scores)):
             find = bonus = regret = 0.0
@@ -84,8 +85,9 @@ class Curiosity(NamedTuple):
                     break
                 find = temper.uses * span * temper.new_start
             elif nodes.allowed[node, action]:
-                doubt = values.belief.doubt(node, action) + temper.novelty * (not nodes.seen[node])
-                find = prize * doubt * math.exp(self.favour[node, action])
+                doubt = values.belief.wonder(node, action) + temper.novelty * (not nodes.seen[node])
+                uses = temper.uses * doubt * self.favour[node, action]
+                find = prize * uses / (1 + uses / temper.most_uses)
                 bonus = temper.confidence * math.sqrt(values.error[action])
                 if nodes.first_out[node, action]:
                     regret = max(0.0, value - values.ahead[action])
@@ -138,6 +140,6 @@ def with_room(curiosity: Curiosity, more: int) -> Curiosity:
         values=values._replace(belief=belief, value=value),
         worth=longer(curiosity.worth),
         promise=longer(curiosity.promise),
-        favour=longer(curiosity.favour),
+        favour=np.vstack([curiosity.favour[:known], np.ones((more, len(curiosity.scores)))]),
         agenda=agenda._replace(after=enlarged(agenda.after[:known], rows)),
     )

@@ -20,6 +20,8 @@ from fewtrials.memory.steps import Step
 from fewtrials.memory.tally import Counts, Tally, merged
 from fewtrials.models.graph.belief import Belief, Links, blank_belief
 from fewtrials.models.graph.fitting import fit_belief
+from fewtrials.models.graph.pooling import randomness
+from fewtrials.models.graph.relevance import relevant_entries
 from fewtrials.models.graph.scales import Scales, distances, scales_of
 from fewtrials.randomness import stream
 from fewtrials.values.index import state_index
@@ -31,6 +33,11 @@ USES = 0.1
 CONFIDENCE = 2.0
 NOVELTY = 3.0
 REACH = 10
+MOST = 1e9
+DEEP = 0.0
+REFINE = 0.0
+FINE_USES = 3
+FINE_REACH = 50
 
 
 class Fit(NamedTuple):
@@ -39,6 +46,7 @@ class Fit(NamedTuple):
     belief: Belief
     links: Links
     scales: Scales
+    distance: Floats
 
 
 class DiscreteAuto(Agent):
@@ -96,43 +104,48 @@ class DiscreteAuto(Agent):
     def _fit(self) -> Fit:
         memory, layout = self.context.memory, self.context.layout
         counts = self.tally.counts()
-        kept = np.ones(layout.width, np.bool_)
+        kept = relevant_entries(counts)
         counts = merged(counts, kept)
+        layout = layout._replace(low=np.where(kept, layout.low, 0), high=np.where(kept, layout.high, 0))
         belief, links = fit_belief(counts, layout)
         distance = distances(links, len(belief.nodes.seen))
         scales = scales_of(counts, memory.episodes, distance)
         belief.nodes.remote[:] = distance >= scales.limit
-        return Fit(counts, kept, belief, links, scales)
+        return Fit(counts, kept, belief, links, scales, distance)
 
     def _work(self, belief: Belief) -> int:
         return int(self.settings.effort * (2_000_000 + 100 * belief.size[0]))
 
     def _refit(self) -> None:
-        counts, self.kept, belief, _, scales = self._fit()
+        counts, self.kept, belief, _, scales, distance = self._fit()
         discount = discount_for(scales, self.context.discount)
         values = solved_values(belief, scales, discount, self._work(belief))
         new_start = (counts.starts == 1).sum() / max(1.0, counts.starts.sum())
-        self._explore(values, scales, len(counts.keys), float(new_start))
+        fine = self.random.uniform() < REFINE * randomness(counts)
+        self._explore(values, scales, len(counts.keys), float(new_start), distance, fine)
         stored = self.context.memory.stored
         self.due = stored + max(4, int(stored * GROWTH / self.settings.effort))
 
-    def _explore(self, values, scales: Scales, seen: int, new_start: float) -> None:
+    def _explore(self, values, scales: Scales, seen: int, new_start: float, distance=np.zeros(1), fine=False) -> None:
         nodes, steps = values.belief.nodes, self.context.memory.stored
         novelty = NOVELTY / (seen + NOVELTY)
         temper = Temper(
             uses=10 + USES * steps,
+            most_uses=MOST * math.sqrt(10 + USES * steps),
             confidence=CONFIDENCE,
             novelty=novelty,
             new_start=new_start * novelty,
             discount=1 - 1 / max(REACH, scales.depth / 4),
         )
+        if fine:
+            temper = temper._replace(uses=float(FINE_USES), discount=1 - 1 / max(FINE_REACH, scales.depth))
         top = values.value[nodes.seen].max(initial=values.stuck)
         size = len(nodes.seen)
         curiosity = Curiosity(
             values,
             np.zeros(size),
             np.zeros(size),
-            np.zeros(nodes.tries.shape),
+            np.ones(nodes.tries.shape) * np.exp(DEEP * (np.minimum(distance / (scales.depth + 1), 1) - 0.5))[:, None],
             np.zeros(self.context.actions),
             np.array([scales.lowest, scales.highest, top]),
             temper,
@@ -158,7 +171,7 @@ class DiscreteAuto(Agent):
 
     def settle(self) -> None:
         if self.context.memory.stored:
-            _, kept, belief, links, scales = self._fit()
+            _, kept, belief, links, scales, _ = self._fit()
             table, self.expected = best_table(
                 belief, links, scales, self.context.discount, 10 * self._work(belief)
             )

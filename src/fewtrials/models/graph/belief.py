@@ -19,6 +19,7 @@ class Nodes(NamedTuple):
     tries: Floats
     strength: Floats  # the steps that the rules are worth
     doubt: Floats  # the chance that the rules are wrong
+    wonder: Floats  # the chance that an outcome is of a new kind
     noise: Floats  # the variance of the mean reward, times tries + 1
     first_out: Integers  # edges are chained; edge 0 stands for none
     first_in: Integers
@@ -46,13 +47,19 @@ class Belief(NamedTuple):
     fluke: float  # the chance that a pair which seems certain has another outcome
 
     def doubt(self, node: int, action: int) -> float:
-        """The chance that the next try shows something that the graph lacks."""
-        nodes = self.nodes
-        tries, strength = nodes.tries[node, action], nodes.strength[node, action]
+        """The chance that the next try goes otherwise than the graph says."""
+        return self.remaining(self.nodes.doubt[node, action], node, action)
+
+    def wonder(self, node: int, action: int) -> float:
+        """The chance that it shows something of a new kind."""
+        return self.remaining(self.nodes.wonder[node, action], node, action)
+
+    def remaining(self, chance: float, node: int, action: int) -> float:
+        """What the pair's own tries leave of a chance that the rules are wrong."""
+        tries, strength = self.nodes.tries[node, action], self.nodes.strength[node, action]
         if tries == 0:
-            return float(min(1.0, nodes.doubt[node, action] + nodes.hazard[node]))
-        left = nodes.doubt[node, action] * strength / (strength + tries) + self.fluke
-        return float(left / (tries + 1) ** 2)
+            return float(min(1.0, chance + self.nodes.hazard[node]))
+        return float((chance * strength / (strength + tries) + self.fluke) / (tries + 1) ** 2)
 
     def enter(self, key: Floats, mask: Flags) -> int:
         """The node of a state that is seen now."""
@@ -60,7 +67,7 @@ class Belief(NamedTuple):
         node = self.states.add(key) + 1
         if node > known:
             for action in range(len(mask)):
-                nodes.doubt[node, action] = 1.0
+                nodes.doubt[node, action] = nodes.wonder[node, action] = 1.0
         nodes.seen[node], nodes.remote[node], nodes.hazard[node] = True, False, 0.0
         copy_into(nodes.allowed[node], mask)
         return node
@@ -106,7 +113,7 @@ class Links(NamedTuple):
 
 def blank_belief(index: StateIndex, actions: int, edges: int, fluke: float) -> Belief:
     rows = int(index.size[0]) + 1
-    wide = (np.zeros((rows, actions), kind) for kind in (bool, *[float] * 4, np.int64))
+    wide = (np.zeros((rows, actions), kind) for kind in (bool, *[float] * 5, np.int64))
     narrow = (np.zeros(rows, kind) for kind in (np.int64, np.int64, bool, float, bool))
     columns = (
         np.zeros(edges + 1, kind) for kind in (*[np.int64] * 2, *[float] * 2, *[np.int64] * 2)

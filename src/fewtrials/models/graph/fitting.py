@@ -9,7 +9,7 @@ from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.jit import routine
 from fewtrials.memory.tally import Counts
 from fewtrials.models.graph.belief import END, Belief, Links, blank_belief, link_all
-from fewtrials.models.graph.outcomes import FORBIDDEN, KINDS, SHARED, predict_outcomes
+from fewtrials.models.graph.outcomes import FORBIDDEN, KINDS, SHARED, UNSEEN_WEIGHT, predict_outcomes
 from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
 from fewtrials.models.graph.views import views
 from fewtrials.spaces.layout import Layout
@@ -20,6 +20,8 @@ SMALL_SPACE = 1024
 SPACE_PER_SEEN = 8
 LEAST_SHARE = 0.01  # of a pair's weight, for a predicted edge to be kept
 ODD_CHANCE = 1e-6  # of any one outcome that no rule foresaw
+BUSY = 0.1
+KNOWN_KINDS = 0.03
 FLUKES = 0.1  # pairs that are expected to seem certain without being so
 
 
@@ -32,6 +34,7 @@ class Predicted(NamedTuple):
     ends: Flags
     chance: Floats
     group: Integers  # its leaf and kind
+    jumps: Flags
 
 
 def fit_belief(counts: Counts, layout: Layout, rules: bool = True) -> tuple[Belief, Links]:
@@ -81,7 +84,7 @@ class _Fit:
         likely = outcomes.chance[leaf, SHARED:] * trust[source, action, None] >= LEAST_SHARE
         row, kind = np.nonzero(likely)
         source, action, leaf, kind = source[row], action[row], leaf[row], kind + SHARED
-        keys = self.keys[source] + outcomes.change[action, kind]
+        keys = self.keys[source] * ~outcomes.jumps[action, kind, None] + outcomes.change[action, kind]
         target = find_all(self.states, keys)
         # Sums of fractions are inexact, so they lead only to states that were seen.
         inside = ((layout.low <= keys) & (keys <= layout.high)).all(axis=1) & layout.discrete
@@ -90,7 +93,8 @@ class _Fit:
         target[new] = add_all(self.states, keys[new])
         self.final = self._padded(self.final, int(self.states.size[0]))
         ends = outcomes.ends[action, kind] | self.final[target]
-        columns = source, action, target, ends, outcomes.chance[leaf, kind], leaf * KINDS + kind
+        chance, jumps = outcomes.chance[leaf, kind], outcomes.jumps[action, kind]
+        columns = source, action, target, ends, chance, leaf * KINDS + kind, jumps
         return Predicted(*(column[target >= 0] for column in columns))
 
     def links(self, predicted: Predicted) -> Links:
@@ -120,28 +124,37 @@ class _Fit:
 
     def describe(self, belief: Belief, predicted: Predicted) -> None:
         counts, nodes, fitted = self.counts, belief.nodes, slice(1, len(self.keys) + 1)
-        nodes.allowed[1:], nodes.doubt[1:] = True, 1.0
+        nodes.allowed[1:], nodes.doubt[1:], nodes.wonder[1:] = True, 1.0, 1.0
         nodes.allowed[fitted], nodes.tries[fitted] = self.allowed, self.tries
-        nodes.strength[fitted], nodes.doubt[fitted] = self.strength, self._doubt(predicted)
+        nodes.strength[fitted] = self.strength
+        nodes.doubt[fitted], nodes.wonder[fitted] = self._doubts(predicted)
         variance = self._by_pair(counts.visits**2 * self.rewards.variance)
         nodes.noise[fitted] = variance / self.tries.clip(1) ** 2 * (self.tries + 1)
         nodes.seen[1 : self.seen + 1] = True
         nodes.hazard[self.seen + 1 :] = self._hazard(predicted)[self.seen :]
 
-    def _doubt(self, predicted: Predicted) -> Floats:
-        """The chance that the rules foresee the wrong state or reward."""
-        outcomes = self.outcomes
+    def _doubts(self, predicted: Predicted) -> tuple[Floats, Floats]:
+        """The chances that the rules are wrong, and that an outcome is of a new kind."""
+        outcomes, leaf, untried = self.outcomes, self.outcomes.leaf, self.tries == 0
         shared = outcomes.chance[:, SHARED:]
         oddness = self.rewards.oddness[: outcomes.chance.size].reshape(-1, KINDS)[:, SHARED:]
-        doubt = (1 - (shared * (1 - oddness)).sum(axis=1))[outcomes.leaf] + outcomes.exception
+        odd = (outcomes.chance[:, :SHARED].sum(axis=1) + (shared * oddness).sum(axis=1))[leaf]
+        pair = predicted.source * self.actions + predicted.action
+        possible = np.bincount(pair, predicted.chance, leaf.size).reshape(leaf.shape)
+        odd += untried * (shared.sum(axis=1)[leaf] - possible)
         # Where outcomes are certain, a rule that names several has all but one of them wrong.
-        mixed = (shared.sum(axis=1) ** 2 - (shared**2).sum(axis=1))[outcomes.leaf]
-        possible = np.bincount(
-            predicted.source * self.actions + predicted.action, predicted.chance, doubt.size
-        )
-        impossible = shared.sum(axis=1)[outcomes.leaf] - possible.reshape(doubt.shape)
-        doubt += (self.tries == 0) * (mixed / (1 + self.strength) ** 2 + impossible)
-        return np.asarray(doubt.clip(0, 1))
+        mixed = (shared.sum(axis=1) ** 2 - (shared**2).sum(axis=1))[leaf]
+        doubt = odd + (1 - outcomes.chance.sum(axis=1))[leaf] + outcomes.exception
+        doubt += untried * mixed / (1 + self.strength) ** 2
+        # An exception to "nothing happens" opens a way. Other exceptions mostly close one.
+        stays = (predicted.target == predicted.source) & ~predicted.ends
+        idle = np.bincount(pair, predicted.chance * stays, leaf.size).reshape(leaf.shape)
+        unseen = UNSEEN_WEIGHT / (np.count_nonzero(self.tries, axis=0) + UNSEEN_WEIGHT)
+        wonder = odd + (unseen + outcomes.exception) * (idle + BUSY) + KNOWN_KINDS * doubt
+        # A step that throws the agent back hides what lies that way.
+        thrown = np.bincount(pair, predicted.chance * predicted.jumps, leaf.size)
+        wonder += untried * thrown.reshape(leaf.shape) / (1 + self.strength)
+        return doubt.clip(0, 1), wonder.clip(0, 1)
 
     def _hazard(self, predicted: Predicted) -> Floats:
         """For each state: how often the outcomes that lead there found an ending elsewhere."""

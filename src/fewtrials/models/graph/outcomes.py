@@ -1,8 +1,10 @@
 """Predicts what actions do from what they did in other states."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammainc
 
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.memory.tally import Counts, numbered
@@ -14,12 +16,15 @@ ODD = 0  # an outcome that only one state had
 FORBIDDEN = 1  # the mask does not allow the action
 SHARED = 2
 KINDS = 14
+ACCIDENTS = 0.2  # shared kinds that may be expected by chance
+FEWEST_PLACES = 16
 UNSEEN_WEIGHT = 0.5  # of outcomes that a leaf has not had yet
 
 
 class Outcomes(NamedTuple):
     kind: Integers  # of each edge
     change: Floats  # of the observation, by action and kind
+    jumps: Flags  # the change is from zero: it leads to one place from everywhere
     ends: Flags  # wherever it leads, by action and kind
     leaf: Integers  # by state and action; leaves are numbered across all actions
     exception: Floats  # by state and action
@@ -28,7 +33,7 @@ class Outcomes(NamedTuple):
 
 def predict_outcomes(counts: Counts, views: Integers, most_kinds: int = KINDS) -> Outcomes:
     """`views` covers the counted states, followed by any others that are to be predicted."""
-    kind, change, ends = _kinds(counts, most_kinds)
+    kind, change, jumps, ends = _kinds(counts, most_kinds)
     # Repeats of a pair say more about other pairs only as far as outcomes are random.
     tries, shared = (
         np.bincount(counts.pair, counts.visits)[counts.pair],
@@ -49,21 +54,34 @@ def predict_outcomes(counts: Counts, views: Integers, most_kinds: int = KINDS) -
     table = np.vstack([rules.table for rules in fitted])
     chance = table / (table.sum(axis=1, keepdims=True) + UNSEEN_WEIGHT)
     exception = np.column_stack([rules.exception for rules in fitted])
-    return Outcomes(kind, change, ends, leaf, exception, chance)
+    return Outcomes(kind, change, jumps, ends, leaf, exception, chance)
 
 
-def _kinds(counts: Counts, most_kinds: int) -> tuple[Integers, Floats, Flags]:
+def _kinds(counts: Counts, most_kinds: int) -> tuple[Integers, Floats, Flags, Flags]:
     actions, width = counts.allowed.shape[1], counts.keys.shape[1]
     # An ending that the state entered accounts for is no property of the action.
     ending = counts.ends & ~counts.final[counts.target]
-    moved = counts.keys[counts.target] - counts.keys[counts.source]
-    outcome, rows = numbered(counts.action, ending, moved)
+    reached = counts.keys[counts.target]
+    moved = reached - counts.keys[counts.source]
+    alike = [numbered(counts.action, ending, result)[0] for result in (moved, reached)]
+    by_change, by_target = (np.bincount(outcome)[outcome] for outcome in alike)
+    jump = (by_target > by_change) & (counts.source != counts.target)
+    outcome, rows = numbered(counts.action, ending, jump, np.where(jump[:, None], reached, moved))
+
     action, support = rows[:, 0].astype(np.int64), np.bincount(outcome)
     order = np.lexsort((-support, action))
+    first = np.searchsorted(action[order], action[order])
     kind = np.empty(len(rows), np.int64)
-    kind[order] = SHARED + np.arange(len(rows)) - np.searchsorted(action[order], action[order])
-    shared = (support > 1) & (kind < most_kinds)
-    change, ends = np.zeros((actions, KINDS, width)), np.zeros((actions, KINDS), np.bool_)
-    change[action[shared], kind[shared]] = rows[shared, 2:]
-    ends[action[shared], kind[shared]] = rows[shared, 1]
-    return np.where(shared, kind, ODD)[outcome], change, ends
+    kind[order] = SHARED + np.arange(len(rows)) - first
+    # With numbers that say nothing, outcomes would be shared by chance, as birthdays are.
+    rarer, before = np.empty(len(rows)), np.cumsum(support[order]) - support[order]
+    rarer[order] = np.bincount(counts.action)[action[order]] - (before - before[first])
+    places = min(math.prod((np.ptp(counts.keys, axis=0) + 1).tolist()), 1e300)
+    accidents = rarer / support * gammainc(support - 1, (rarer - 1) / max(places, FEWEST_PLACES))
+    stays = ~rows[:, 2:].any(axis=1)
+    shared = (support > 1) & (stays | (accidents < ACCIDENTS)) & (kind < most_kinds)
+
+    described = np.zeros((actions, KINDS, width + 2))
+    described[action[shared], kind[shared]] = rows[shared, 1:]
+    ends, jumps, change = described[..., 0] > 0, described[..., 1] > 0, described[..., 2:]
+    return np.where(shared, kind, ODD)[outcome], change, jumps, ends

@@ -1,0 +1,265 @@
+"""The development set of the default agent for discrete observations.
+
+Most tasks are tables, so that a policy is scored exactly. Others' tasks are scored by sampling.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+from fewtrials.tasks.tables import TableEnv
+
+Outcome = tuple[float, int, float, bool]  # probability, next state, reward, terminated
+MOVES = ((0, 1), (1, 0), (0, -1), (-1, 0))
+
+
+class Table(NamedTuple):
+    outcomes: list[list[list[Outcome]]]
+    starts: np.ndarray
+    horizon: int
+    shape: tuple[int, ...] = ()  # if given, the state is observed as these digits
+    endless: bool = False  # the horizon serves only to score a policy
+
+
+def toy_text(name: str, horizon: int = 200, **options: Any) -> Table:
+    env = gym.make(name, **options).unwrapped
+    outcomes = [list(actions.values()) for actions in env.P.values()]
+    return Table(outcomes, env.initial_state_distrib, horizon)
+
+
+def mapped(table: Table, change: Callable[..., list[Outcome]]) -> Table:
+    """Replace each outcome by a list of them."""
+    outcomes = [
+        [[new for old in listed for new in change(*old)] for listed in actions]
+        for actions in table.outcomes
+    ]
+    return table._replace(outcomes=outcomes)
+
+
+def rescaled(table: Table, factor: float, shift: float = 0.0) -> Table:
+    return mapped(table, lambda p, to, reward, ends: [(p, to, factor * reward + shift, ends)])
+
+
+def noisy(table: Table, size: float) -> Table:
+    offsets = size * np.array([-1.5, -0.5, 0.5, 1.5]) / np.sqrt(1.25)
+    return mapped(table, lambda p, to, r, ends: [(p / 4, to, r + e, ends) for e in offsets])
+
+
+def relabelled(table: Table) -> Table:
+    """The states' numbers say nothing."""
+    label = np.random.default_rng(1).permutation(len(table.starts))
+    moved, order = mapped(table, lambda p, to, *rest: [(p, label[to], *rest)]), label.argsort()
+    return Table([moved.outcomes[old] for old in order], table.starts[order], table.horizon)
+
+
+def distracted(table: Table, values: int) -> Table:
+    """A second entry of the observation is drawn afresh at every step."""
+    wide = mapped(
+        table, lambda p, to, *rest: [(p / values, to * values + n, *rest) for n in range(values)]
+    )
+    outcomes = [actions for actions in wide.outcomes for _ in range(values)]
+    starts = table.starts.repeat(values) / values
+    return Table(outcomes, starts, table.horizon, (len(table.starts), values))
+
+
+def masked(table: Table) -> Table:
+    """Actions that do nothing are not allowed."""
+    outcomes = [
+        [listed * any(to != state for _, to, _, _ in listed) for listed in actions]
+        for state, actions in enumerate(table.outcomes)
+    ]
+    return table._replace(outcomes=outcomes)
+
+
+def rooms(side: int, slip: float = 0.0, cost: float = 0.0) -> Table:
+    """Four rooms, with a prize in the corner opposite the start."""
+    middle, doors = side // 2, (side // 4, 3 * side // 4)
+
+    def outcome(row: int, column: int, move: tuple[int, int], chance: float) -> Outcome:
+        y, x = row + move[0], column + move[1]
+        wall = (y == middle and x not in doors) or (x == middle and y not in doors)
+        if wall or not (0 <= y < side and 0 <= x < side):
+            y, x = row, column
+        ends = y == x == side - 1
+        return chance, y * side + x, ends - cost, ends
+
+    outcomes = [
+        [
+            [outcome(*cell, move, 1 - slip)]
+            + [outcome(*cell, other, slip / 4) for other in MOVES if slip]
+            for move in MOVES
+        ]
+        for cell in itertools.product(range(side), repeat=2)
+    ]
+    return Table(outcomes, np.eye(1, side * side)[0], 10 * side, (side, side))
+
+
+def river_swim(length: int) -> Table:
+    """Strehl and Littman (2008): a trifle downstream, and a prize far up against the current."""
+    last = length - 1
+    outcomes = [
+        [
+            [(1.0, max(state - 1, 0), 0.005 * (state == 0), False)],
+            [
+                (0.05, max(state - 1, 0), 0.0, False),
+                (0.6, state, float(state == last), False),
+                (0.35, min(state + 1, last), float(state == last), False),
+            ],
+        ]
+        for state in range(length)
+    ]
+    return Table(outcomes, np.eye(1, length)[0], 500, endless=True)
+
+
+def bandit(arms: int) -> Table:
+    chances = np.random.default_rng(2).permutation(np.linspace(0.1, 0.9, arms))
+    return Table([[[(p, 0, 1.0, True), (1 - p, 0, 0.0, True)] for p in chances]], np.ones(1), 1)
+
+
+def random_graph(states: int, actions: int) -> Table:
+    random = np.random.default_rng(3)
+
+    def pair() -> list[Outcome]:
+        reward, targets = random.random() ** 4, random.choice(states, 3, replace=False)
+        return [(p, to, reward, False) for p, to in zip(random.dirichlet([1] * 3), targets, strict=True)]
+
+    outcomes = [[pair() for _ in range(actions)] for _ in range(states)]
+    return Table(outcomes, np.eye(1, states)[0], 200, endless=True)
+
+
+def stock(capacity: int) -> Table:
+    """Order up to four items a day, sell what is asked for, and pay for storage."""
+
+    def day(held: int, order: int, demand: int) -> Outcome:
+        offered = min(held + order, capacity)
+        sold = min(offered, demand)
+        return 0.25, offered - sold, 3.0 * sold - order - 2.0 * (order > 0) - 0.3 * offered, False
+
+    outcomes = [
+        [[day(held, order, demand) for demand in range(4)] for order in range(5)]
+        for held in range(capacity + 1)
+    ]
+    return Table(outcomes, np.eye(1, capacity + 1)[0], 200, endless=True)
+
+
+def lake(size: int, seed: int, **options: Any) -> Table:
+    return toy_text("FrozenLake-v1", desc=generate_random_map(size, 0.88, seed), **options)
+
+
+def table_env(table: Table, digits: bool) -> gym.Env[Any, Any]:
+    """Without `digits` it is compiled, which changes nothing for a learner with a table."""
+    env = TableEnv(table.outcomes, table.starts, None if table.endless else table.horizon)
+    if not (digits and table.shape):
+        return env
+    return gym.wrappers.TransformObservation(
+        env,
+        lambda state: np.array(np.unravel_index(state, table.shape)),
+        spaces.MultiDiscrete(table.shape),
+    )
+
+
+class Scorer:
+    """Exact returns, by dynamic programming over the horizon."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.rules = table, TableEnv(table.outcomes, table.starts).tables
+        self.pair = np.repeat(np.arange(self.rules.allowed.size), np.diff(self.rules.first))
+        allowed = self.rules.allowed
+        self.best = self.value(lambda worth: np.where(allowed, worth, -np.inf).max(axis=1))
+        self.random = self.value(lambda worth: (worth * allowed).sum(axis=1) / allowed.sum(axis=1))
+
+    def value(self, choose: Callable[[np.ndarray], np.ndarray]) -> float:
+        rules, values = self.rules, np.zeros(len(self.table.starts))
+        for _ in range(self.table.horizon):
+            gains = rules.probability * (rules.reward + values[rules.successor] * ~rules.ends)
+            worth = np.bincount(self.pair, gains, rules.allowed.size)
+            values = choose(worth.reshape(rules.allowed.shape))
+        return float(values @ self.table.starts)
+
+    def __call__(self, policy: Callable[..., int], digits: bool) -> float:
+        shape, states = self.table.shape, np.arange(len(self.table.starts))
+        seen = np.transpose(np.unravel_index(states, shape)) if digits and shape else states.tolist()
+        actions = [policy(*given) for given in zip(seen, self.rules.allowed, strict=True)]
+        return self.value(lambda worth: worth[states, actions])
+
+
+class Bsuite(gym.Env[Any, Any]):
+    """One of bsuite's tasks (Osband et al., 2020) as a Gymnasium environment."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        from bsuite.environments import catch, deep_sea
+
+        self.inner = {"catch": catch.Catch, "deep_sea": deep_sea.DeepSea}[name](seed=0, **options)
+        self.observation_space = spaces.Box(0, 1, self.inner.observation_spec().shape, np.uint8)
+        self.action_space = spaces.Discrete(self.inner.action_spec().num_values)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        self.inner._rng.seed(seed)
+        return self.inner.reset().observation.astype(np.uint8), {}
+
+    def step(self, action: int) -> Any:
+        step = self.inner.step(action)
+        return step.observation.astype(np.uint8), step.reward, step.last(), False, {}
+
+
+class FixedLayout(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any], layout: int) -> None:
+        super().__init__(env)
+        self.layout = layout
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        return self.env.reset(seed=self.layout)
+
+
+def minigrid(name: str, layout: int = 0) -> gym.Env[Any, Any]:
+    from minigrid.wrappers import FullyObsWrapper
+
+    return FixedLayout(FullyObsWrapper(gym.make(f"MiniGrid-{name}")), layout)
+
+
+class Task(NamedTuple):
+    """A table is solved within `slack` of its best return; any other task at that return."""
+
+    make: Callable[[], Table | gym.Env[Any, Any]]
+    slack: float
+    most: int  # real steps
+    episodes: int = 0  # that a policy is scored on, if the task is no table
+
+
+cliff = functools.partial(toy_text, "CliffWalking-v1")
+taxi = functools.partial(toy_text, "Taxi-v4")
+lake8 = functools.partial(toy_text, "FrozenLake8x8-v1")
+
+TASKS = {
+    "cliff": Task(cliff, 0.01, 5_000),
+    "cliff, relabelled": Task(lambda: relabelled(cliff()), 0.01, 5_000),
+    "cliff, slippery": Task(lambda: cliff(is_slippery=True), 7, 30_000),
+    "cliff, noisy rewards": Task(lambda: noisy(cliff(), 1.0), 0.01, 10_000),
+    "cliff, irrelevant entry": Task(lambda: distracted(cliff(), 8), 0.01, 30_000),
+    "taxi": Task(taxi, 0.43, 60_000),
+    "taxi, relabelled": Task(lambda: relabelled(taxi()), 0.43, 60_000),
+    "taxi, rainy": Task(lambda: taxi(is_rainy=True), 1.0, 100_000),
+    "taxi, masked": Task(lambda: masked(taxi()), 0.43, 60_000),
+    "lake 8x8": Task(lake8, 0.113, 100_000),
+    "lake 8x8, relabelled": Task(lambda: relabelled(lake8()), 0.113, 100_000),
+    "lake 4x4, rewards x1000": Task(lambda: rescaled(toy_text("FrozenLake-v1", 100), 1e3), 50, 50_000),
+    "lake 10x10, firm": Task(lambda: lake(10, 1, is_slippery=False), 0.01, 50_000),
+    "lake 6x6": Task(lambda: lake(6, 2), 0.1, 100_000),
+    "rooms": Task(lambda: rooms(15, cost=0.01), 0.001, 50_000),
+    "rooms, slippery": Task(lambda: rooms(11, slip=0.2, cost=0.01), 0.03, 50_000),
+    "river swim": Task(lambda: river_swim(12), 20, 50_000),
+    "river swim, rewards +1000": Task(lambda: rescaled(river_swim(6), 1, 1000), 20, 50_000),
+    "bandit": Task(lambda: bandit(10), 0.01, 5_000),
+    "random graph": Task(lambda: random_graph(30, 4), 3, 50_000),
+    "stock": Task(lambda: stock(10), 10, 50_000),
+    "Blackjack": Task(lambda: gym.make("Blackjack-v1"), -0.09, 30_000, 5_000),
+    "bsuite catch": Task(lambda: Bsuite("catch"), 1.0, 30_000, 30),
+    "bsuite deep sea 14": Task(lambda: Bsuite("deep_sea", size=14, mapping_seed=0), 0.9, 30_000, 1),
+    "MiniGrid DoorKey 5x5": Task(lambda: minigrid("DoorKey-5x5-v0"), 0.9, 20_000, 1),
+}
