@@ -127,7 +127,9 @@ def random_graph(states: int, actions: int) -> Table:
 
     def pair() -> list[Outcome]:
         reward, targets = random.random() ** 4, random.choice(states, 3, replace=False)
-        return [(p, to, reward, False) for p, to in zip(random.dirichlet([1] * 3), targets, strict=True)]
+        return [
+            (p, to, reward, False) for p, to in zip(random.dirichlet([1] * 3), targets, strict=True)
+        ]
 
     outcomes = [[pair() for _ in range(actions)] for _ in range(states)]
     return Table(outcomes, np.eye(1, states)[0], 200, endless=True)
@@ -184,7 +186,9 @@ class Scorer:
 
     def __call__(self, policy: Callable[..., int], digits: bool) -> float:
         shape, states = self.table.shape, np.arange(len(self.table.starts))
-        seen = np.transpose(np.unravel_index(states, shape)) if digits and shape else states.tolist()
+        seen = (
+            np.transpose(np.unravel_index(states, shape)) if digits and shape else states.tolist()
+        )
         actions = [policy(*given) for given in zip(seen, self.rules.allowed, strict=True)]
         return self.value(lambda worth: worth[states, actions])
 
@@ -248,7 +252,9 @@ TASKS = {
     "taxi, masked": Task(lambda: masked(taxi()), 0.43, 60_000),
     "lake 8x8": Task(lake8, 0.113, 100_000),
     "lake 8x8, relabelled": Task(lambda: relabelled(lake8()), 0.113, 100_000),
-    "lake 4x4, rewards x1000": Task(lambda: rescaled(toy_text("FrozenLake-v1", 100), 1e3), 50, 50_000),
+    "lake 4x4, rewards x1000": Task(
+        lambda: rescaled(toy_text("FrozenLake-v1", 100), 1e3), 50, 50_000
+    ),
     "lake 10x10, firm": Task(lambda: lake(10, 1, is_slippery=False), 0.01, 50_000),
     "lake 6x6": Task(lambda: lake(6, 2), 0.1, 100_000),
     "rooms": Task(lambda: rooms(15, cost=0.01), 0.001, 50_000),

@@ -9,26 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtrials.arrays import Flags, Floats, enlarged
+from fewtrials.arrays import Array, Flags, Floats
 from fewtrials.exploration.greedy import any_at_least, best_value
+from fewtrials.exploration.temper import Temper
 from fewtrials.jit import compiled
-from fewtrials.learners.sweeping import Agenda, Values, sweep
+from fewtrials.learners.sweeping import Agenda, Values, full_agenda, sweep
 from fewtrials.memory.steps import Step
 from fewtrials.models.graph.belief import END, enlarged_belief
+from fewtrials.models.graph.scales import Scales
 from fewtrials.randomness import Random
 
 # Entries of Curiosity.extremes.
 LOWEST, HIGHEST, TOP = range(3)  # rewards, and the best value of a state
 PRECISION = 0.1  # as a share of what a step's distance takes off
-
-
-class Temper(NamedTuple):
-    uses: float  # how often a discovery is expected to pay
-    most_uses: float
-    confidence: float  # standard errors of optimism
-    novelty: float  # the doubt that a state adds by being unseen
-    new_start: float  # the doubt that another episode brings by where it may start
-    discount: float  # for each step on the way to a discovery
+LEAST_ROOM = 64
 
 
 @compiled
@@ -52,9 +46,9 @@ class Curiosity(NamedTuple):
         self.agenda.push(node)
         return node
 
-    def learn(self, key: Floats, step: Step) -> None:
+    def learn(self, key: Floats, mask: Flags, step: Step) -> None:
         belief, target = self.values.belief, END
-        node = belief.states.find(key) + 1
+        node = belief.enter(key, mask)
         if not step.terminated:
             target = self.arrive(step.next_observation, step.next_mask, False)
         belief.add(node, step.action, target, step.reward)
@@ -100,6 +94,7 @@ class Curiosity(NamedTuple):
             self.scores[action] = max(here, onward)
             best, promise = max(best, self.scores[action]), max(promise, here)
         self.promise[node] = promise
+        best *= temper.restart if node == END else 1.0
         if abs(best - self.worth[node]) <= PRECISION * (1 - temper.discount) * best:
             return changed
         self.worth[node] = best
@@ -126,20 +121,41 @@ class Curiosity(NamedTuple):
         return sweep(self, self.values.belief, self.agenda, work)
 
 
-def with_room(curiosity: Curiosity, more: int) -> Curiosity:
-    """A copy with room for that many more nodes and edges."""
+def first_curiosity(values: Values, scales: Scales, temper: Temper, random: Random) -> Curiosity:
+    """Every node is due for a backup."""
+    nodes = values.belief.nodes
+    size, actions = nodes.tries.shape
+    top = values.value[nodes.seen].max(initial=values.stuck)
+    curiosity = Curiosity(
+        values=values,
+        worth=np.zeros(size),
+        promise=np.zeros(size),
+        favour=np.ones((size, actions)),
+        scores=np.zeros(actions),
+        extremes=np.array([scales.lowest, scales.highest, top]),
+        temper=temper,
+        agenda=full_agenda(size),
+        random=random,
+    )
+    return with_room(curiosity)
+
+
+def with_room(curiosity: Curiosity) -> Curiosity:
+    """A copy with room for more nodes and edges."""
     values, agenda = curiosity.values, curiosity.agenda
-    belief = enlarged_belief(values.belief, more)
-    known, rows = int(belief.states.size[0]) + 1, len(belief.nodes.seen)
+    known = int(values.belief.states.size[0]) + 1
+    more = LEAST_ROOM + known // 2
 
-    def longer(array: Floats) -> Floats:
-        return enlarged(array[:known], rows)
+    def longer(array: Array, filling: float = 0) -> Array:
+        return np.concatenate(
+            [array[:known], np.full((more, *array.shape[1:]), filling, array.dtype)]
+        )
 
-    value = np.append(values.value[:known], np.full(more, values.stuck - values.loss))
+    belief, value = enlarged_belief(values.belief, more), longer(values.value, values.stuck)
     return curiosity._replace(
         values=values._replace(belief=belief, value=value),
         worth=longer(curiosity.worth),
         promise=longer(curiosity.promise),
-        favour=np.vstack([curiosity.favour[:known], np.ones((more, len(curiosity.scores)))]),
-        agenda=agenda._replace(after=enlarged(agenda.after[:known], rows)),
+        favour=longer(curiosity.favour, 1),
+        agenda=agenda._replace(after=longer(agenda.after)),
     )

@@ -2,57 +2,70 @@
 
 import numpy as np
 
-from fewtrials.arrays import Floats, Integers, enlarged
+from fewtrials.arrays import Flags, Floats
 from fewtrials.engine.contracts import restore, save
 from fewtrials.exploration.curiosity import Curiosity
+from fewtrials.memory.record import DEPTH
+from fewtrials.memory.store import Memory
 from fewtrials.models.graph.fitting import find_all
 
-MOST_SLOTS = 20_000
-LOYALTY = 1.0
+MOST_SLOTS = 10_000  # beyond them, the least promising is given up
+LOYALTY = 1.0  # how much more than the way on from here another state must promise
+DEAR_RESTORES = 2  # that cost real steps; the first may have been a check of the environment
 
 
 class Returner:
-    """Keeps one slot for each state, holding its earliest visit within an episode."""
+    """Keeps a slot for each state, which holds its earliest visit within an episode."""
 
-    def __init__(self, width: int) -> None:
-        self.size = 0
-        self._observations = np.zeros((MOST_SLOTS, width))
+    def __init__(self, memory: Memory) -> None:
+        self.memory, self.size = memory, 0
+        self._observations = np.zeros((MOST_SLOTS, len(memory.record.observation)))
         self._depths = np.zeros(MOST_SLOTS, np.int64)
         self._nodes = np.zeros(MOST_SLOTS, np.int64)
         self._slots: dict[int, int] = {}  # by node
-        self._has_returned = False
+        self._left_at: int | None = None  # the real steps when a restore was asked for
+        self._dear = 0
 
-    def renumber(self, curiosity: Curiosity, kept: Floats) -> None:
-        """The belief was fitted anew."""
+    def renumber(self, curiosity: Curiosity, kept: Flags) -> None:
+        """The belief was replaced."""
         keys = self._observations[: self.size] * kept
         self._nodes[: self.size] = nodes = find_all(curiosity.values.belief.states, keys) + 1
         self._slots = {node: slot for slot, node in enumerate(nodes.tolist())}
 
-    def request(
-        self, curiosity: Curiosity, node: int, observation: Floats, depth: int
-    ) -> int | None:
+    def cut(self) -> None:
+        self._left_at = None
+
+    def request(self, curiosity: Curiosity, node: int, observation: Floats) -> int | None:
         """A save or a restore, or None if it is best to act here."""
-        if self._has_returned:
-            self._has_returned = False
+        if self._left_at is not None:
+            self._dear += self.memory.taken > self._left_at
+            self._left_at = None
             return None
-        promises = curiosity.promise[self._nodes[: self.size]]
-        slot = self._slots.get(node)
+        if self._dear >= DEAR_RESTORES:  # walking there is never longer than a replay
+            return None
+        depth, slot = int(self.memory.record.counts[DEPTH]), self._slots.get(node)
         if slot is None or depth < self._depths[slot]:
-            if slot is None:
-                slot = self.size if self.size < MOST_SLOTS else int(promises.argmin())
-                self._slots.pop(int(self._nodes[slot]), None)
-                self.size = max(self.size, slot + 1)
-            self._observations[slot], self._depths[slot], self._nodes[slot] = (
-                observation,
-                depth,
-                node,
-            )
-            self._slots[node] = slot
+            slot = self._free_slot(curiosity) if slot is None else slot
+            self._observations[slot], self._depths[slot] = observation, depth
+            self._nodes[slot], self._slots[node] = node, slot
             return save(slot)
+        promises = curiosity.promise[self._nodes[: self.size]]
         best = int(promises.argmax())
         if promises[best] <= LOYALTY * curiosity.worth[node]:
-            best = slot
-            if depth <= self._depths[slot] or curiosity.promise[node] < curiosity.worth[node]:
+            # What is found here should be found with as much of the episode left as can be.
+            if (
+                depth == self._depths[slot]
+                or not 0 < curiosity.promise[node] >= curiosity.worth[node]
+            ):
                 return None
-        self._has_returned = True
+            best = slot
+        self._left_at = self.memory.taken
         return restore(best)
+
+    def _free_slot(self, curiosity: Curiosity) -> int:
+        if self.size < MOST_SLOTS:
+            self.size += 1
+            return self.size - 1
+        slot = int(curiosity.promise[self._nodes].argmin())
+        self._slots.pop(int(self._nodes[slot]), None)
+        return slot

@@ -11,6 +11,7 @@ from fewtrials.jit import compiled
 from fewtrials.learners.sweeping import action_table, solved_values
 from fewtrials.memory.steps import Step
 from fewtrials.models.graph.belief import END, Belief, Links
+from fewtrials.models.graph.model import Model
 from fewtrials.models.graph.scales import Scales
 from fewtrials.values.index import StateIndex, state_index
 
@@ -51,10 +52,9 @@ def discount_for(scales: Scales, asked: float | None, patience: float = PATIENCE
     return float(asked) if asked is not None and asked < 1 else 1 - 1 / (patience * scales.horizon)
 
 
-def best_table(
-    belief: Belief, links: Links, scales: Scales, asked: float | None, work: int
-) -> tuple[Floats, float]:
+def best_table(model: Model, asked: float | None, work: int) -> tuple[Floats, float]:
     """The action values of the candidate whose episodes return most, and that return."""
+    belief, links, scales = model.belief, model.links, model.scales
     best, margin = (np.zeros(0), -np.inf), 1e-9 * scales.loss
     for discount in dict.fromkeys(discount_for(scales, asked, each) for each in PATIENCE):
         table = action_table(solved_values(belief, scales, discount, work))

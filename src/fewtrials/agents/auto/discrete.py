@@ -1,8 +1,6 @@
 """The default agent for observations that repeat exactly. docs/auto-discrete.md explains it."""
 
-import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,172 +8,107 @@ from fewtrials.agents.auto.settings import AutoSettings
 from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten, unflatten
 from fewtrials.engine.bound import MASK, STEP, VECTOR
-from fewtrials.exploration.curiosity import Curiosity, Temper, with_room
+from fewtrials.exploration.curiosity import Curiosity, first_curiosity, with_room
+from fewtrials.exploration.heeding import favour, trust_in
 from fewtrials.exploration.returning import Returner
+from fewtrials.exploration.temper import Temper, temper_for
 from fewtrials.jit import bind
 from fewtrials.learners.answer import Answer, best_table, discount_for, no_answer
-from fewtrials.learners.sweeping import first_values, full_agenda, solved_values
-from fewtrials.memory.record import DEPTH
+from fewtrials.learners.sweeping import Values, action_table, first_values, solved_values
 from fewtrials.memory.steps import Step
-from fewtrials.memory.tally import Counts, Tally, merged
-from fewtrials.models.graph.belief import Belief, Links, blank_belief
-from fewtrials.models.graph.fitting import fit_belief
-from fewtrials.models.graph.pooling import randomness
-from fewtrials.models.graph.relevance import relevant_entries
-from fewtrials.models.graph.scales import Scales, distances, scales_of
+from fewtrials.models.graph.belief import Belief, empty_belief, room_in
+from fewtrials.models.graph.model import Model, fit_model
+from fewtrials.models.graph.scales import Scales
+from fewtrials.models.graph.tally import Tally
 from fewtrials.randomness import stream
-from fewtrials.values.index import state_index
 
+# The model is fitted anew when the steps have grown by a share, so time grows with the steps.
 GROWTH = 0.05
-STEP_WORK = 30_000
-BURST = 200_000
-USES = 0.1
-CONFIDENCE = 2.0
-NOVELTY = 3.0
-REACH = 10
-MOST = 1e9
-DEEP = 0.0
-REFINE = 0.0
-FINE_USES = 3
-FINE_REACH = 50
+FEWEST_STEPS = 4
+STALE = 1.25  # the growth after which the expected return is worked out again
 
-
-class Fit(NamedTuple):
-    counts: Counts
-    kept: Flags
-    belief: Belief
-    links: Links
-    scales: Scales
-    distance: Floats
+# Work is counted in edges that are looked at.
+STEP_WORK = 30_000  # earned by a step
+MOST_WORK = 150_000  # spent before one action: about a millisecond
+FIT_WORK = 2_000_000  # after a fit, besides a number of sweeps
+FIT_SWEEPS = 100
+ANSWER_FACTOR = 10
+SPARE_ROOM = 4  # nodes and edges that a step may add
 
 
 class DiscreteAuto(Agent):
+    """It is its own actor. Between fits, each step is added to the belief and swept at once."""
+
     Settings = AutoSettings
     needs_steps = True
     can_restore = True
+    takes_advice = True
 
     def __init__(self, context: Context, settings: AutoSettings) -> None:
         self.context, self.settings, self.actor = context, settings, self
         width, actions = context.layout.width, context.actions
-        self.tally, self.random = Tally(context.memory), stream(context.seed, "auto")
+        self.tally = Tally(context.memory)
+        self.returner = Returner(context.memory) if context.restore else None
         self.kept = np.ones(width, np.bool_)
-        self.key = np.zeros(width)
-        self.due, self.credit, self.room, self.starting = 1, 0, 0, True
-        self.expected: float | None = None
-        self.returner = Returner(width) if context.restore else None
+        self.due, self.credit, self.answered, self.advised = 1, 0, 0, 0
+        self.trust, self.expected = 1.0, np.nan
+        self._origin, self._origin_mask = np.zeros(width), np.ones(actions, np.bool_)
+        self._starting = True
         self._use_answer(no_answer(width, actions))
-        belief = blank_belief(state_index(width), actions, 0, 0.1)
-        scales = Scales(math.inf, 100, 0, 0.0, 0.0, 0.0, 0.0)
-        self._explore(
-            first_values(belief, scales, discount_for(scales, context.discount)), scales, 1, 0.0
-        )
+        scales, random = Scales(), stream(context.seed, "auto")
+        discount = discount_for(scales, context.discount)
+        values = first_values(empty_belief(width, actions), scales, discount)
+        self._use(first_curiosity(values, scales, Temper(), random))
 
     def act(self, observation: Floats, mask: Flags) -> int:
-        if self.room < 4:
-            self._use(with_room(self.curiosity, room := max(64, len(self.curiosity.worth) // 2)))
-            self.room = room
-        np.multiply(observation, self.kept, out=self.key)
-        node = self._arrive(self.key, mask, self.starting)
-        self.room -= 1 + self.starting
-        self.starting = False
-        self.credit = self._think(self.credit)
+        self._make_room()
+        self._origin[:], self._origin_mask[:] = observation, mask
+        node = self._arrive(observation * self.kept, mask, self._starting)
+        self._starting = False
+        if node >= self.advised and (rates := self._rates(observation[None])) is not None:
+            self.curiosity.favour[node] = favour(rates[0], mask, self.trust)
+        self.credit = self._sweep(self.credit)
         action = self._choose(node)
-        if self.returner:
-            depth = int(self.context.memory.record.counts[DEPTH])
-            request = self.returner.request(self.curiosity, node, observation, depth)
-            if request is not None:
-                return request
-        return action
+        request = self.returner and self.returner.request(self.curiosity, node, observation)
+        return request or action
 
     def observe(self, step: Step) -> None:
-        self.starting = step.terminated or step.truncated
-        self.credit = min(BURST, self.credit + int(STEP_WORK * self.settings.effort))
-        if self._is_due() and (self.starting or not self.settings.waits_for_gaps(self.on_rig)):
+        self._starting = bool(step.terminated or step.truncated)
+        self.credit = min(MOST_WORK, self.credit + int(STEP_WORK * self.settings.effort))
+        if self._is_due() and (self._starting or not self.settings.waits_for_gaps(self.on_rig)):
             self._refit()
         else:
-            self._learn(self.key, step._replace(next_observation=step.next_observation * self.kept))
+            step = step._replace(next_observation=step.next_observation * self.kept)
+            self._learn(self._origin * self.kept, self._origin_mask, step)
+            self._make_room()
 
     def cut(self, observation: Floats, mask: Flags) -> None:
-        self.starting = True
-
-    def _is_due(self) -> bool:
-        return self.context.memory.stored >= self.due
-
-    def _fit(self) -> Fit:
-        memory, layout = self.context.memory, self.context.layout
-        counts = self.tally.counts()
-        kept = relevant_entries(counts)
-        counts = merged(counts, kept)
-        layout = layout._replace(low=np.where(kept, layout.low, 0), high=np.where(kept, layout.high, 0))
-        belief, links = fit_belief(counts, layout)
-        distance = distances(links, len(belief.nodes.seen))
-        scales = scales_of(counts, memory.episodes, distance)
-        belief.nodes.remote[:] = distance >= scales.limit
-        return Fit(counts, kept, belief, links, scales, distance)
-
-    def _work(self, belief: Belief) -> int:
-        return int(self.settings.effort * (2_000_000 + 100 * belief.size[0]))
-
-    def _refit(self) -> None:
-        counts, self.kept, belief, _, scales, distance = self._fit()
-        discount = discount_for(scales, self.context.discount)
-        values = solved_values(belief, scales, discount, self._work(belief))
-        new_start = (counts.starts == 1).sum() / max(1.0, counts.starts.sum())
-        fine = self.random.uniform() < REFINE * randomness(counts)
-        self._explore(values, scales, len(counts.keys), float(new_start), distance, fine)
-        stored = self.context.memory.stored
-        self.due = stored + max(4, int(stored * GROWTH / self.settings.effort))
-
-    def _explore(self, values, scales: Scales, seen: int, new_start: float, distance=np.zeros(1), fine=False) -> None:
-        nodes, steps = values.belief.nodes, self.context.memory.stored
-        novelty = NOVELTY / (seen + NOVELTY)
-        temper = Temper(
-            uses=10 + USES * steps,
-            most_uses=MOST * math.sqrt(10 + USES * steps),
-            confidence=CONFIDENCE,
-            novelty=novelty,
-            new_start=new_start * novelty,
-            discount=1 - 1 / max(REACH, scales.depth / 4),
-        )
-        if fine:
-            temper = temper._replace(uses=float(FINE_USES), discount=1 - 1 / max(FINE_REACH, scales.depth))
-        top = values.value[nodes.seen].max(initial=values.stuck)
-        size = len(nodes.seen)
-        curiosity = Curiosity(
-            values,
-            np.zeros(size),
-            np.zeros(size),
-            np.ones(nodes.tries.shape) * np.exp(DEEP * (np.minimum(distance / (scales.depth + 1), 1) - 0.5))[:, None],
-            np.zeros(self.context.actions),
-            np.array([scales.lowest, scales.highest, top]),
-            temper,
-            full_agenda(size),
-            self.random,
-        )
-        self.room = max(64, size // 4)
-        self._use(with_room(curiosity, self.room))
-        self._think(self._work(values.belief))
-
-    def _use(self, curiosity: Curiosity) -> None:
-        self.curiosity = curiosity
-        self._arrive = bind(Curiosity.arrive, curiosity, later=(VECTOR, MASK, True))
-        self._learn = bind(Curiosity.learn, curiosity, later=(VECTOR, STEP))
-        self._think = bind(Curiosity.think, curiosity, later=(0,))
-        self._choose = bind(Curiosity.choose, curiosity, later=(0,))
+        self._starting = True
         if self.returner:
-            self.returner.renumber(curiosity, self.kept)
+            self.returner.cut()
+        self.think()
 
-    def _use_answer(self, answer: Answer) -> None:
-        self.answer = answer
-        self._policy = bind(Answer.act, answer, later=(VECTOR, MASK))
+    def think(self) -> None:
+        if self._is_due():
+            self._refit()
+
+    def absorb(self, first: int) -> None:
+        self._starting = not self.context.memory.record.is_open()
+        if first < self.context.memory.stored:
+            self._refit()
+
+    def forget_slots(self) -> None:
+        if self.returner:
+            self.returner = Returner(self.context.memory)
 
     def settle(self) -> None:
-        if self.context.memory.stored:
-            _, kept, belief, links, scales, _ = self._fit()
-            table, self.expected = best_table(
-                belief, links, scales, self.context.discount, 10 * self._work(belief)
-            )
-            self._use_answer(Answer(belief.states, table, kept, np.zeros(len(kept))))
+        if self.answered != self.context.memory.stored:
+            model = self._fit()
+            work = ANSWER_FACTOR * self._work(model.belief)
+            table, self.expected = best_table(model, self.context.discount, work)
+            key = np.zeros(len(model.kept))
+            self._use_answer(Answer(model.belief.states, table, model.kept, key))
+            self.answered = self.context.memory.stored
 
     def policy(self, observation: Floats, mask: Flags) -> int:
         return self._policy(observation, mask)
@@ -187,22 +120,77 @@ class DiscreteAuto(Agent):
         return np.array(self.answer.table[self.answer.row(observation)])
 
     def expected_return(self) -> float | None:
-        return self.expected
-
-    def absorb(self, first: int) -> None:
-        if self.context.memory.stored:
-            self._refit()
-
-    def forget_slots(self) -> None:
-        if self.returner:
-            self.returner = Returner(self.context.layout.width)
+        may_think = self._starting or not self.settings.waits_for_gaps(self.on_rig)
+        if may_think and self.context.memory.stored > STALE * self.answered:
+            self.settle()
+        return self.expected if self.answered else None
 
     def state(self) -> State:
-        counters = np.array([self.due, self.credit, self.room])
-        return flatten(self.curiosity) | {"kept": self.kept, "counters": counters}
+        counters = self.due, self.credit, self.answered, self.advised
+        return (
+            flatten(self.curiosity, "curiosity")
+            | flatten(self.answer, "answer")
+            | {"kept": self.kept, "counters": np.array(counters)}
+            | {"estimates": np.array([self.trust, self.expected])}
+        )
 
     def load(self, state: Mapping[str, Array]) -> None:
         self.kept = unflatten(self.kept, state, "kept")
-        self.due, self.credit, self.room = state["counters"].tolist()
-        self._use(unflatten(self.curiosity, state))
-        self.random = self.curiosity.random
+        self.due, self.credit, self.answered, self.advised = state["counters"].tolist()
+        self.trust, self.expected = state["estimates"].tolist()
+        self._use(unflatten(self.curiosity, state, "curiosity"))
+        self._use_answer(unflatten(self.answer, state, "answer"))
+
+    def _is_due(self) -> bool:
+        return self.context.memory.stored >= self.due
+
+    def _fit(self) -> Model:
+        return fit_model(self.tally, self.context.layout, self.settings.sharing)
+
+    def _work(self, belief: Belief) -> int:
+        return int(self.settings.effort * (FIT_WORK + FIT_SWEEPS * belief.size[0]))
+
+    def _refit(self) -> None:
+        model, stored, random = self._fit(), self.context.memory.stored, self.curiosity.random
+        work, discount = self._work(model.belief), discount_for(model.scales, self.context.discount)
+        values = solved_values(model.belief, model.scales, discount, work)
+        self.kept = model.kept
+        self._use(first_curiosity(values, model.scales, temper_for(model, stored, random), random))
+        self._weigh_advice(values, model.scales)
+        self._sweep(work)
+        self.due = stored + max(FEWEST_STEPS, int(stored * GROWTH / self.settings.effort))
+
+    def _weigh_advice(self, values: Values, scales: Scales) -> None:
+        states, nodes = values.belief.states, values.belief.nodes
+        self.advised = len(nodes.seen)
+        # Entries that were left out get values that did occur.
+        some = self.context.memory.record.steps.observation[0]
+        rates = self._rates(np.where(self.kept, states.keys[: states.size[0]], some))
+        if rates is not None:
+            tolerance = 1e-3 * (scales.highest - scales.lowest) + values.tolerance
+            self.trust = trust_in(rates, action_table(values)[1:], nodes.tries[1:] > 0, tolerance)
+            self.curiosity.favour[1 : self.advised] = favour(rates, nodes.allowed[1:], self.trust)
+
+    def _rates(self, observations: Floats) -> Floats | None:
+        """What advice thinks of each action, in units of its usual spread, if there is any."""
+        advice = self.context.advice
+        if advice is None or not advice.present:
+            return None
+        return advice.rates(observations) / (advice.spread or 1.0)
+
+    def _make_room(self) -> None:
+        if room_in(self.curiosity.values.belief) < SPARE_ROOM:
+            self._use(with_room(self.curiosity))
+
+    def _use(self, curiosity: Curiosity) -> None:
+        self.curiosity = curiosity
+        self._arrive = bind(Curiosity.arrive, curiosity, later=(VECTOR, MASK, True))
+        self._learn = bind(Curiosity.learn, curiosity, later=(VECTOR, MASK, STEP))
+        self._sweep = bind(Curiosity.think, curiosity, later=(0,))
+        self._choose = bind(Curiosity.choose, curiosity, later=(0,))
+        if self.returner:
+            self.returner.renumber(curiosity, self.kept)
+
+    def _use_answer(self, answer: Answer) -> None:
+        self.answer = answer
+        self._policy = bind(Answer.act, answer, later=(VECTOR, MASK))

@@ -19,6 +19,12 @@ class AutoSettings:
         "and 'any-time' otherwise.",
         choices=("any-time", "between-episodes"),
     )
+    sharing: str = setting(
+        "all",
+        "Discrete observations: what carries over between states. 'actions': what each action "
+        "usually does; 'rules': also where it does otherwise; 'all': noise is left out too.",
+        choices=("nothing", "actions", "rules", "all"),
+    )
 
     def waits_for_gaps(self, on_rig: bool) -> bool:
         """Whether long thinking is confined to the gaps between episodes."""

@@ -7,9 +7,10 @@ import numpy as np
 from fewtrials.arrays import Flags, Floats, Integers, enlarged
 from fewtrials.jit import compiled, routine
 from fewtrials.memory.record import copy_into
-from fewtrials.values.index import StateIndex, with_room
+from fewtrials.values.index import StateIndex, state_index, with_room
 
 END = 0  # the node between episodes; its first action leads to the starts. State n is node n + 1.
+FLUKES = 0.1  # pairs that are expected to seem certain without being so
 
 
 class Nodes(NamedTuple):
@@ -119,6 +120,16 @@ def blank_belief(index: StateIndex, actions: int, edges: int, fluke: float) -> B
         np.zeros(edges + 1, kind) for kind in (*[np.int64] * 2, *[float] * 2, *[np.int64] * 2)
     )
     return Belief(index, Nodes(*wide, *narrow), Edges(*columns), np.ones(1, np.int64), fluke)
+
+
+def empty_belief(width: int, actions: int) -> Belief:
+    return blank_belief(state_index(width), actions, 0, FLUKES)
+
+
+def room_in(belief: Belief) -> int:
+    """How many more nodes and edges it can take."""
+    nodes = len(belief.nodes.seen) - 1 - belief.states.size[0]
+    return int(min(nodes, len(belief.edges.source) - belief.size[0]))
 
 
 def enlarged_belief(belief: Belief, more: int) -> Belief:

@@ -7,10 +7,16 @@ import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.jit import routine
-from fewtrials.memory.tally import Counts
-from fewtrials.models.graph.belief import END, Belief, Links, blank_belief, link_all
-from fewtrials.models.graph.outcomes import FORBIDDEN, KINDS, SHARED, UNSEEN_WEIGHT, predict_outcomes
+from fewtrials.models.graph.belief import END, FLUKES, Belief, Links, blank_belief, link_all
+from fewtrials.models.graph.outcomes import (
+    FORBIDDEN,
+    KINDS,
+    SHARED,
+    UNSEEN_WEIGHT,
+    predict_outcomes,
+)
 from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
+from fewtrials.models.graph.tally import Counts
 from fewtrials.models.graph.views import views
 from fewtrials.spaces.layout import Layout
 from fewtrials.values.index import StateIndex, add_all, state_index, with_room
@@ -20,9 +26,8 @@ SMALL_SPACE = 1024
 SPACE_PER_SEEN = 8
 LEAST_SHARE = 0.01  # of a pair's weight, for a predicted edge to be kept
 ODD_CHANCE = 1e-6  # of any one outcome that no rule foresaw
-BUSY = 0.1
-KNOWN_KINDS = 0.03
-FLUKES = 0.1  # pairs that are expected to seem certain without being so
+BUSY = 0.1  # how much an exception counts as a find if the action does something already
+KNOWN_KINDS = 0.03  # how much it counts if a familiar outcome comes where it was not expected
 
 
 class Predicted(NamedTuple):
@@ -37,9 +42,11 @@ class Predicted(NamedTuple):
     jumps: Flags
 
 
-def fit_belief(counts: Counts, layout: Layout, rules: bool = True) -> tuple[Belief, Links]:
-    """There must be at least one step. Without `rules`, nothing is shared between states."""
-    fit = _Fit(counts, layout, rules)
+def fit_belief(counts: Counts, layout: Layout, shares: bool, splits: bool) -> tuple[Belief, Links]:
+    """There must be at least one step. `shares` lets an action's outcomes carry over to other
+    states, and `splits` lets that depend on parts of the state.
+    """
+    fit = _Fit(counts, layout, shares, splits)
     predicted = fit.predict()
     links = fit.links(predicted)
     pairs = np.count_nonzero(fit.tries)
@@ -50,16 +57,18 @@ def fit_belief(counts: Counts, layout: Layout, rules: bool = True) -> tuple[Beli
 
 
 class _Fit:
-    def __init__(self, counts: Counts, layout: Layout, rules: bool) -> None:
+    def __init__(self, counts: Counts, layout: Layout, shares: bool, splits: bool) -> None:
         self.counts, self.layout, self.actions = counts, layout, counts.allowed.shape[1]
         self.seen = len(counts.keys)
-        known = np.vstack([counts.keys, _whole_space(layout, self.seen)]) if rules else counts.keys
+        known = np.vstack([counts.keys, _whole_space(layout, self.seen)]) if shares else counts.keys
         self.states = with_room(state_index(layout.width), len(known))
         add_all(self.states, known)
         self.keys = keys = self.states.keys[: self.states.size[0]]
         self.final = self._padded(counts.final, len(keys))
         self.outcomes = outcomes = predict_outcomes(
-            counts, views(keys, counts, layout), KINDS if rules else SHARED
+            counts,
+            views(keys, counts, layout)[: None if shares and splits else 0],
+            KINDS if shares else SHARED,
         )
         self.allowed = outcomes.chance[outcomes.leaf, FORBIDDEN] < 0.5
         self.allowed[: self.seen] = counts.allowed
@@ -84,7 +93,9 @@ class _Fit:
         likely = outcomes.chance[leaf, SHARED:] * trust[source, action, None] >= LEAST_SHARE
         row, kind = np.nonzero(likely)
         source, action, leaf, kind = source[row], action[row], leaf[row], kind + SHARED
-        keys = self.keys[source] * ~outcomes.jumps[action, kind, None] + outcomes.change[action, kind]
+        keys = (
+            self.keys[source] * ~outcomes.jumps[action, kind, None] + outcomes.change[action, kind]
+        )
         target = find_all(self.states, keys)
         # Sums of fractions are inexact, so they lead only to states that were seen.
         inside = ((layout.low <= keys) & (keys <= layout.high)).all(axis=1) & layout.discrete

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import gammainc
 
 from fewtrials.arrays import Flags, Floats, Integers
-from fewtrials.memory.tally import Counts, numbered
 from fewtrials.models.graph.pooling import randomness
 from fewtrials.models.graph.rules import Examples, fit_rules
+from fewtrials.models.graph.tally import Counts, numbered
 
 # Kinds of outcome. The others are changes of the observation that several states share.
 ODD = 0  # an outcome that only one state had

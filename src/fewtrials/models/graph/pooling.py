@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from fewtrials.arrays import Floats, Integers
-from fewtrials.memory.tally import Counts
+from fewtrials.models.graph.tally import Counts
 
 # How many steps a rule may be worth. The first stands for a pair that has only one outcome.
 STRENGTHS = np.array([1e-4, 0.5, 4.0, 40.0])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
-from fewtrials.memory.tally import Counts, numbered
+from fewtrials.models.graph.tally import Counts, numbered
 
 LEAST_CHANGES = 10  # before an entry is judged
 LEAST_RESTLESS = 0.05  # the share of steps that must change it
@@ -33,7 +33,9 @@ def relevant_entries(counts: Counts) -> Flags:
         left = np.flatnonzero(~kept)
         for entries in [*left[:, None], left][: len(left) + (len(left) > 1)]:
             factor = numbered(before[:, entries])[0]
-            if _shifts_reward(group, factor, edges) or depends(group, factor, outcome, edges.visits):
+            if _shifts_reward(group, factor, edges) or depends(
+                group, factor, outcome, edges.visits
+            ):
                 kept[entries] = True
                 break
         else:
@@ -94,7 +96,7 @@ def _shifts_reward(group: Integers, factor: Integers, edges: Counts) -> bool:
 
 
 def _is_significant(statistic: Floats, freedom: Integers) -> bool:
-    """Under independence each statistic has the mean `freedom`, and at most about twice that variance."""
+    """Under independence a statistic has the mean `freedom`, and about twice that variance."""
     excess, freedom = (statistic - freedom)[freedom > 0], freedom[freedom > 0]
     together = excess.sum() > SIGNIFICANT * math.sqrt(2 * freedom.sum()) + SIGNIFICANT
     return bool(together or (excess > STRIKING * np.sqrt(2 * freedom)).any())

@@ -8,21 +8,21 @@ from scipy.sparse import csgraph
 
 from fewtrials.arrays import Floats
 from fewtrials.memory.episodes import TRUNCATED, Episodes
-from fewtrials.memory.tally import Counts
 from fewtrials.models.graph.belief import END, Links
+from fewtrials.models.graph.tally import Counts
 
 SHORTEST_GUESS = 100  # of a horizon that no time limit has shown yet
 LONGEST_HORIZON = 1000  # unless the graph is deep
 
 
 class Scales(NamedTuple):
-    limit: float  # steps that an episode may last; infinite if none was cut short
-    horizon: int
-    depth: int  # steps from a start to the farthest state that was seen
-    usual: float  # the reward of an ordinary step
-    lowest: float
-    highest: float
-    loss: float  # what an episode loses when its plan fails
+    limit: float = np.inf  # steps that an episode may last; infinite if none was cut short
+    horizon: int = SHORTEST_GUESS
+    depth: int = 0  # steps from a start to the farthest state that was seen
+    usual: float = 0.0  # the reward of an ordinary step
+    lowest: float = 0.0
+    highest: float = 0.0
+    loss: float = 0.0  # what an episode loses when its plan fails
 
 
 def distances(links: Links, nodes: int) -> Floats:

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from fewtrials.arrays import Floats, Integers
-from fewtrials.memory.tally import Counts
+from fewtrials.models.graph.tally import Counts
 from fewtrials.spaces.layout import Layout
 
 MOST_STRIDES = 3

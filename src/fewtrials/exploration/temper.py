@@ -1,0 +1,50 @@
+"""How keenly the curious agent explores, given how much it has seen."""
+
+import math
+from typing import NamedTuple
+
+from fewtrials.models.graph.model import Model
+from fewtrials.randomness import Random
+
+FIRST_USES = 10.0
+USES_PER_STEP = 0.1  # a run that has lasted long is expected to last long
+SATURATION = 1.0  # keeps long shots from crowding out all else where outcomes are random
+CONFIDENCE = 2.0
+NEW_STATES = 3.0  # of those that were seen, as many are taken to have held a surprise
+REACH = 10.0  # steps over which the worth of a find falls to 1/e
+RANDOM_REACH = 20.0  # more where outcomes are random, as the safe way there is slow
+REFINING = 0.5  # the share of the time, where all outcomes are random
+REFINING_USES = 3.0
+REFINING_REACH = 50.0
+RESTART = 0.7
+
+
+class Temper(NamedTuple):
+    uses: float = FIRST_USES  # how often a discovery is expected to pay
+    most_uses: float = math.inf  # what uses × its chance levels off at
+    confidence: float = CONFIDENCE  # standard errors of optimism
+    novelty: float = 0.0  # the chance of a find that a state adds by being unseen
+    new_start: float = 0.0  # the chance that another episode brings by where it may start
+    discount: float = 1 - 1 / REACH  # for each step on the way to a find
+    restart: float = 1.0  # a further factor if the way leads through the end of an episode
+
+
+def temper_for(model: Model, steps: int, random: Random) -> Temper:
+    """Where outcomes are random, the search for finds alternates with refining the best policy.
+
+    Some places are then so hard to reach that the search alone would never let go of them.
+    """
+    uses = FIRST_USES + USES_PER_STEP * steps
+    reach = max(REACH + RANDOM_REACH * model.randomness, model.scales.depth / 4)
+    if random.uniform() < REFINING * model.randomness:
+        uses, reach = REFINING_USES, max(REFINING_REACH, model.scales.depth)
+    novelty = NEW_STATES / (int(model.belief.nodes.seen.sum()) + NEW_STATES)
+    return Temper(
+        uses=uses,
+        most_uses=SATURATION * math.sqrt(uses) / model.randomness,
+        confidence=CONFIDENCE,
+        novelty=novelty,
+        new_start=novelty * model.new_start,
+        discount=1 - 1 / reach,
+        restart=1 - (1 - RESTART) * model.randomness,
+    )
