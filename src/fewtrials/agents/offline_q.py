@@ -30,13 +30,16 @@ VISITS_SHARE = 0.125  # of the memory limit; the archive's nodes are far larger
 class OfflineQSettings(BranchingSettings, ReplaySettings):
     """The network of section 4.3.1: its one output is a cost between 0 and 1."""
 
+    memory_limit: float = changed_default(BranchingSettings, "memory_limit", 64.0)
     values: str | None = changed_default(BranchingSettings, "values", "network")
     hidden: tuple[int, ...] = changed_default(BranchingSettings, "hidden", (30,))
     activation: str = changed_default(BranchingSettings, "activation", "sigmoid")
     optimiser: str = changed_default(BranchingSettings, "optimiser", "backpropagation")
+    # The maze's coordinates as they are. Scaled to ±1, they are too faint for so plain a network.
+    input_reach: float = changed_default(BranchingSettings, "input_reach", 10.0)
     action_input: bool = changed_default(BranchingSettings, "action_input", True)
     sigmoid_output: float | None = changed_default(BranchingSettings, "sigmoid_output", -1.0)
-    step_size: float | None = changed_default(BranchingSettings, "step_size", 0.1)
+    step_size: float | None = changed_default(BranchingSettings, "step_size", 0.2)
 
 
 class OfflineQAgent(BranchingAgent):
