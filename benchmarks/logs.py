@@ -2,7 +2,7 @@
 
 python benchmarks/logs.py scale ROWS     time and memory to load and to fit a log
 python benchmarks/logs.py cartpole       the score from 5,000 random steps
-python benchmarks/logs.py maze           fitted-q with a network, five obstacles
+python benchmarks/logs.py maze SEEDS HOW fitted-q with a network and five obstacles, online or offline
 """
 
 import resource
@@ -17,9 +17,9 @@ import gymnasium as gym
 import numpy as np
 
 import fewtrials as ft
+from fewtrials.tasks.maze import MOVES
 
 STATES = 10_000
-MAZE_STEPS = 8000
 
 
 def finite_log(rows: int) -> dict[str, np.ndarray]:
@@ -79,38 +79,53 @@ def report(what: str, seconds: float) -> None:
     print(f"{what}: {seconds:.1f} s, {peak:,.0f} MB")
 
 
-def cartpole(agent: str = "auto") -> None:
+def random_log(env: gym.Env, steps: int, seed: int) -> list[dict[str, object]]:
+    rows, (state, _) = [], env.reset(seed=seed)
+    for action in np.random.default_rng(seed).integers(env.action_space.n, size=steps).tolist():
+        then, reward, terminated, truncated, _ = env.step(action)
+        flags = {"terminated": terminated, "truncated": truncated}
+        rows.append(
+            {"state": state, "action": action, "reward": reward, "next_state": then} | flags
+        )
+        state = env.reset()[0] if terminated or truncated else then
+    return rows
+
+
+def cartpole() -> None:
     for seed in range(10):
-        env, draws, rows = gym.make("CartPole-v1"), np.random.default_rng(seed), []
-        state, _ = env.reset(seed=seed)
-        for action in draws.integers(2, size=5000).tolist():
-            then, reward, terminated, truncated, _ = env.step(action)
-            rows.append({"s": state, "a": action, "r": reward, "s2": then, "done": terminated})
-            state = env.reset()[0] if terminated or truncated else then
-        started = process_time()
-        run = ft.fit(rows, agent=agent, seed=seed)
+        env = gym.make("CartPole-v1")
+        rows, started = random_log(env, 5000, seed), process_time()
+        run = ft.fit(rows, seed=seed)
         seconds = process_time() - started
-        print(f"seed {seed}: {run.evaluate(20, env=env).mean_return:.1f}, fitted in {seconds:.1f} s")
+        print(
+            f"seed {seed}: {run.evaluate(20, env=env).mean_return:.1f}, fitted in {seconds:.1f} s"
+        )
 
 
-def maze(seeds: str = "30") -> None:
+def maze(seeds: str = "30", how: str = "online") -> None:
     """The share of all starts that reach the goal, and again after half as many steps more."""
     for seed in range(int(seeds)):
-        env, shares = gym.make("fewtrials/Maze-v0", obstacles=5), []
-        run = ft.train(env, steps=0, agent="fitted-q", values="network", seed=seed)
-        for steps in (MAZE_STEPS, MAZE_STEPS // 2):
-            run.train(steps)
-            shares.append(np.mean([reaches(run, start) for start in env.unwrapped.starts]))
+        env = gym.make("fewtrials/Maze-v0", obstacles=5)
+        settings = {"agent": "fitted-q", "values": "network", "seed": seed}
+        if how == "online":
+            run = ft.train(env, steps=0, **settings)
+            runs = (run.train(steps) for steps in (8000, 4000))
+        else:
+            rows = random_log(env, 30_000, seed)
+            runs = (ft.fit(rows[:steps], **settings) for steps in (20_000, 30_000))
+        shares = [share_reached(run, env.unwrapped) for run in runs]
         print(f"seed {seed}: {shares[0]:.3f}, then {shares[1]:.3f}", flush=True)
 
 
-def reaches(run: ft.Run, start: np.ndarray) -> bool:
-    env = gym.make("fewtrials/Maze-v0", obstacles=5, starts=[start])
-    place, _ = env.reset()
-    while True:
-        place, _, terminated, truncated, _ = env.step(run.policy(place))
-        if terminated or truncated:
-            return not place.any()
+def share_reached(run: ft.Run, maze: gym.Env) -> float:
+    def reaches(place: np.ndarray) -> bool:
+        for _ in range(maze.horizon):
+            place = place + MOVES[run.policy(place)]
+            if maze.blocked[*(place + maze.edge)] or not place.any():
+                return not place.any()
+        return False
+
+    return float(np.mean([reaches(start) for start in maze.starts]))
 
 
 if __name__ == "__main__":
