@@ -52,6 +52,12 @@ def test_it_learns_online_and_a_resumed_run_equals_an_unbroken_one(tmp_path):
     assert whole.summary().expected_return == resumed.summary().expected_return == -8
 
 
+def test_online_it_finds_a_far_goal_where_every_step_costs():
+    for seed in range(3):
+        run = ft.train("CliffWalking-v1", steps=3000, agent="fitted-q", seed=seed)
+        assert run.evaluate(1, cap=50).mean_return == -13
+
+
 def test_a_discount_near_one_is_solved_exactly():
     rows = [(0, 0, 1, 0, 0, 0), (0, 0, 1, 1, 0, 0), (1, 0, 0, 1, 0, 0), (1, 0, 0, 0, 0, 1)]
     solution = counted.solve(counted.count(ft.fit(as_table(rows)).step_log), 0.999999)

@@ -74,6 +74,10 @@ class Agent(ABC):
         """A compiled actor that follows `policy`, if there is one, for quick evaluation."""
         return None
 
+    def portable(self) -> object:
+        """A NamedTuple whose `act` follows `policy` in plain NumPy, for export as a Python file."""
+        return self.greedy()
+
     def reserve(self, steps: int) -> None:  # noqa: B027
         """Make room for that many more steps. This may replace `actor`."""
 
@@ -110,6 +114,10 @@ class Agent(ABC):
     def action_values(self, observation: Floats) -> Floats | None:
         """What the agent thinks of each action, if it has such numbers."""
         return None
+
+    def notes(self) -> list[str]:
+        """What a summary should tell the user about the policy. It is called often."""
+        return []
 
     def expected_return(self) -> float | None:
         """The return of an episode that the agent expects of its policy. It is called often."""

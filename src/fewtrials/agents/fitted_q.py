@@ -1,10 +1,9 @@
 """The agent `fitted-q`: it learns from all stored steps at once, with or without a task."""
 
 import copy
-import dataclasses
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from fewtrials.exploration.greedy import first_best
 from fewtrials.jit import bind, compiled
 from fewtrials.learners import counted
 from fewtrials.learners.fitted import Regression, fit_exact, iterate, stand_ins
+from fewtrials.learners.scout import Scout
 from fewtrials.learners.support import MOST_POINTS, Tried, nearby, sample, surroundings
 from fewtrials.memory.episodes import TERMINATED, TRUNCATED
 from fewtrials.memory.record import copy_into
@@ -69,36 +69,37 @@ class Fit(NamedTuple):
 
 
 class FittedQAgent(Agent):
-    """Online, it tries each action once in a discrete state, and is otherwise ε-greedy."""
+    """Online it is ε-greedy, but among discrete states it also seeks out untried actions.
+
+    There it acts on the counted values themselves, and fits its value function only to answer.
+    """
 
     Settings = FittedQSettings
     needs_steps = True
 
     def __init__(self, context: Context, settings: FittedQSettings) -> None:
-        layout, actions = context.layout, context.actions
-        kind = settings.values or ("table" if layout.discrete else "network")
-        self._tabular = kind == "table" and layout.discrete
-        step_size = 1.0 if self._tabular else settings.step_size
-        self.settings = dataclasses.replace(settings, values=kind, step_size=step_size)
-        self.context, self.actor = context, self
+        self.context, self.settings, self.actor = context, settings, self
         self._chooser = epsilon_greedy(settings, context.seed)
-        self._blank = self._acting = self._answer = Fit(
-            values=build_values(layout, actions, self.settings, context.seed),
-            tried=Tried(state_index(layout.width), np.zeros((0, actions), np.int64)),
-            scores=np.zeros(actions),
-            allowed=np.ones(actions, np.bool_),
-        )
+        if not context.layout.discrete:
+            kind = settings.values or "network"
+            self._table = self._blank = _blank(context, replace(settings, values=kind))
+        elif settings.values in (None, "table"):
+            self._table = self._blank = _blank(context, replace(settings, step_size=1.0))
+        else:
+            self._table = _blank(context, ValueSettings(step_size=1.0))
+            self._blank = _blank(context, settings)
+        self._acting, self._answer = self._table, self._blank
         self._bound: dict[str, tuple[Fit, Callable[[Floats, Flags], int]]] = {}
-        self._since_fit: set[tuple[bytes, int]] = set()
-        self._noted = 0
+        self._scout = Scout(context.memory, 0)
 
     def act(self, observation: Floats, mask: Flags) -> int:
         if not self.on_rig:
             self.think()
         fit = self._acting
         self._ask("acting", fit, observation, mask)
-        if self.context.layout.discrete and (untried := self._untried(observation, mask)).any():
-            return self._chooser.choose(observation, np.zeros(len(mask)), untried)
+        if self.context.layout.discrete:
+            if (appeal := self._scout.appeal(observation, mask)) is not None:
+                return self._chooser.choose(observation, appeal, mask)
         return self._chooser.choose(observation, fit.scores, mask)
 
     def observe(self, step: Step) -> None:
@@ -115,20 +116,17 @@ class FittedQAgent(Agent):
             self.absorb(self._acting.steps)
 
     def absorb(self, first: int) -> None:
-        self.settle()
-        self._acting, self._noted = self._answer, self._answer.steps
-        self._since_fit.clear()
+        if self._table is self._blank:
+            self.settle()
+            self._acting = self._answer
+        elif self.context.memory.stored:
+            self._acting = self._fit_states(self._table)
+        self._scout = Scout(self.context.memory, self._acting.steps)
 
     def settle(self) -> None:
-        stored = self.context.memory.stored
-        if self._answer.steps < stored:
-            random = stream(self.context.seed, f"fit {stored}")
-            if self.context.layout.discrete:
-                # From scratch: a network that has held early, wrong values is slow to unlearn.
-                fit = self._fit_states(copy.deepcopy(self._blank), random)
-            else:
-                fit = self._fit_numbers(copy.deepcopy(self._acting), random)
-            self._answer = fit._replace(steps=stored)
+        if self._answer.steps < self.context.memory.stored:
+            discrete = self.context.layout.discrete
+            self._answer = self._fit_states(self._blank) if discrete else self._fit_numbers()
 
     def policy(self, observation: Floats, mask: Flags) -> int:
         return self._ask("answer", self._answer, observation, mask)
@@ -163,34 +161,30 @@ class FittedQAgent(Agent):
 
     def load(self, state: Mapping[str, Array]) -> None:
         self._chooser = unflatten(self._chooser, state, "chooser")
-        self._acting = self._answer = unflatten(self._answer, state, "answer")
+        self._acting = self._answer = unflatten(self._blank, state, "answer")
         if "acting.steps" in state:
-            self._acting = unflatten(self._answer, state, "acting")
-        self._noted = self._acting.steps
+            self._acting = unflatten(self._table, state, "acting")
+        self._scout = Scout(self.context.memory, self._acting.steps)
 
     def _ask(self, role: str, fit: Fit, observation: Floats, mask: Flags) -> int:
         if role not in self._bound or self._bound[role][0] is not fit:
             self._bound[role] = fit, bind(Fit.act, fit, later=(VECTOR, MASK))
         return self._bound[role][1](observation, mask)
 
-    def _untried(self, observation: Floats, mask: Flags) -> Flags:
-        steps, stored = self.context.memory.record.steps, self.context.memory.stored
-        for row in range(self._noted, stored):
-            self._since_fit.add((steps.observation[row].tobytes(), int(steps.action[row])))
-        self._noted, key, seen = stored, observation.tobytes(), self._acting.tried
-        state = seen.states.find(observation)
-        untried = mask & (state < 0 or seen.counts[state] == 0)
-        return untried & [(key, action) not in self._since_fit for action in range(len(mask))]
+    def _random(self) -> Random:
+        return stream(self.context.seed, f"fit {self.context.memory.stored}")
 
-    def _fit_states(self, fit: Fit, random: Random) -> Fit:
+    def _fit_states(self, blank: Fit) -> Fit:
+        """From scratch: a network that has held early, wrong values is slow to unlearn them."""
+        fit = copy.deepcopy(blank)._replace(steps=self.context.memory.stored)
         model = counted.count(self.context.memory.steps)
         solution = counted.solve(model, self.context.discount)
         states, values = model.tried.states.keys, solution.values
         regression = Regression(fit.values, states[model.state], model.action, len(fit.scores))
-        if self._tabular:
+        if blank is self._table:
             regression.nudge(values, np.arange(len(values)), 1.0)
         else:
-            values = fit_exact(regression, model, values, self.settings.updates, random)
+            values = fit_exact(regression, model, values, self.settings.updates, self._random())
         chosen = counted.best_pairs(model, values)
         chain = model.moves[chosen], model.reward[chosen], model.starts
         return fit._replace(
@@ -210,7 +204,8 @@ class FittedQAgent(Agent):
         limited = (endings == TRUNCATED).any()
         return np.array([max(lengths.max(), 0 if limited else counted.LONGEST_EPISODE)])
 
-    def _fit_numbers(self, fit: Fit, random: Random) -> Fit:
+    def _fit_numbers(self) -> Fit:
+        fit = copy.deepcopy(self._acting)
         memory, settings, given = self.context.memory, self.settings, self.context.discount
         steps = select(memory.steps, sample(memory.stored, MOST_POINTS))
         discount = counted.ENDLESS_DISCOUNT if given is None else given
@@ -220,11 +215,26 @@ class FittedQAgent(Agent):
         updates = max(1, settings.updates // settings.rounds)
         near = nearby(steps)
         ahead = surroundings(near, steps.next_observation, steps.next_mask)
-        iterate(regression, steps, ahead, discount, rounds, updates, random)
+        iterate(regression, steps, ahead, discount, rounds, updates, self._random())
         first = np.flatnonzero(memory.steps.parent < 0)
         starts = select(memory.steps, first[sample(len(first), MOST_STARTS)])
         at_start = surroundings(near, starts.observation, starts.mask)
         shares = stand_ins(regression, starts.observation, at_start).mean(axis=0)
         moves = stand_ins(regression, steps.next_observation, ahead) * ~steps.terminated[:, None]
         expected = counted.expected_return(moves, steps.reward, shares, self._limits())
-        return fit._replace(values=regression.values, expected=expected, discount=float(discount))
+        return fit._replace(
+            values=regression.values,
+            steps=memory.stored,
+            expected=expected,
+            discount=float(discount),
+        )
+
+
+def _blank(context: Context, settings: ValueSettings) -> Fit:
+    layout, actions = context.layout, context.actions
+    return Fit(
+        values=build_values(layout, actions, settings, context.seed),
+        tried=Tried(state_index(layout.width), np.zeros((0, actions), np.int64)),
+        scores=np.zeros(actions),
+        allowed=np.ones(actions, np.bool_),
+    )

@@ -12,8 +12,8 @@ from fewtrials.memory.steps import Steps
 ENDLESS_DISCOUNT = 0.99  # where an undiscounted return has no limit
 ALMOST_ONE = 1 - 1e-9  # undiscounted, standing still would tie with going on
 TOLERANCE = 1e-10  # of the largest reward
-WORK = 4 * 10**9  # outcomes and pairs that one solution may visit
-TRIAL_WORK = 6 * 10**8  # the same, to find out whether undiscounted values have a limit
+WORK = 5 * 10**9  # outcomes that one solution may visit; a pair counts as three
+TRIAL_WORK = 5 * 10**8  # the same, to find out whether undiscounted values have a limit
 MOST_SWEEPS = 100_000
 LONGEST_EPISODE = 2000  # steps that a return is followed for; the rest is extrapolated
 
@@ -75,7 +75,7 @@ def solve(model: Counted, discount: float | None) -> Solution:
 
 def _cautious(model: Counted, discount: float, work: int) -> Solution:
     """A state where nothing was tried is a step worse than the worst known one, and 0 at best."""
-    sweeps = min(MOST_SWEEPS, max(300, work // (model.moves.nnz + len(model.reward))))
+    sweeps = min(MOST_SWEEPS, max(200, work // (model.moves.nnz + 3 * len(model.reward))))
     solution = _sweep(model, model.reward, discount, sweeps, np.zeros(len(model.first)))
     if not model.unknown.any() or (discount == 1 and not solution.exact):
         return solution
@@ -130,7 +130,7 @@ def best_pairs(model: Counted, values: Floats) -> Integers:
 def expected_return(moves: Any, reward: Floats, starts: Floats, limits: Integers) -> float:
     """The undiscounted return of a Markov chain, over episodes cut after each of `limits`."""
     onward = moves.T.tocsr()
-    followed = min(int(limits.max()), LONGEST_EPISODE, max(200, TRIAL_WORK // (onward.nnz + 1)))
+    followed = min(int(limits.max()), LONGEST_EPISODE, max(200, TRIAL_WORK // (4 * onward.nnz + 1)))
     shares, rewards = starts, np.zeros(followed)
     for step in range(followed):
         rewards[step], shares = shares @ reward, onward @ shares

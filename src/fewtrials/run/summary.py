@@ -51,6 +51,6 @@ def summarise(parts: Parts) -> Summary:
         evaluation_steps=parts.evaluation_steps,
         recent_return=float(recent.mean()) if len(recent) else None,
         expected_return=parts.agent.expected_return(),
-        notes=(*notes, *getattr(parts.agent, "notes", tuple)()),
+        notes=(*notes, *parts.agent.notes()),
         coverage=coverage(parts) if parts.is_offline() else None,
     )

@@ -87,7 +87,7 @@ def _listed_states(parts: Parts) -> Floats:
 
 def policy_source(parts: Parts) -> str:
     parts.settle()
-    actor = getattr(parts.agent, "portable", parts.agent.greedy)()
+    actor = parts.agent.portable()
     if actor is None:
         raise FewtrialsError(f"The agent {parts.settings.agent!r} has no policy to export yet.")
     seen = evidence(parts).seen if parts.is_offline() else None

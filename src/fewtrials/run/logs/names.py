@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -96,6 +97,8 @@ class Finder:
         self.where, self.names, self.is_numeric, self.given = where, names, is_numeric, given
         self.keys = [key(name) for name in names]
         self.free = dict(enumerate(self.keys))
+        self.places = {name: place for place, name in enumerate(names)}
+        self.times = Counter(name.casefold() for name in names)
         self.roles = Roles()
 
     def find(self) -> Roles:
@@ -210,7 +213,7 @@ class Finder:
     def _named(self, names: Sequence[str]) -> list[int]:
         places = []
         for name in names:
-            found = [n for n, own in enumerate(self.names) if own == name]
+            found = [self.places[name]] if name in self.places else []
             found = found or [n for n, own in enumerate(self.keys) if own == key(name)]
             self._refuse_twins(found)
             found = found or self._entries(key(name), dict(enumerate(self.keys)))
@@ -247,9 +250,8 @@ class Finder:
         return places
 
     def _refuse_twins(self, places: Sequence[int]) -> None:
-        names = [self.names[place].casefold() for place in places]
-        for place, name in zip(places, names, strict=True):
-            if sum(name == other.casefold() for other in self.names) > 1:
+        for place in places:
+            if self.times[self.names[place].casefold()] > 1:
                 raise FewtrialsError(
                     f"{self.where} has two columns called {self.names[place]!r}. Rename one."
                 )

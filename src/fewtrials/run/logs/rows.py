@@ -9,6 +9,7 @@ from fewtrials.run.logs.endings import after, before
 from fewtrials.run.logs.log import Column, Log
 from fewtrials.run.logs.names import Roles, key
 from fewtrials.run.logs.options import LogSettings
+from fewtrials.run.logs.ordering import arranged
 from fewtrials.run.logs.table import Table
 
 FEW_LINKS = 10  # with fewer, a log in which most rows do not follow on is taken to be broken
@@ -24,7 +25,7 @@ class Rows:
         self.order = np.arange(table.rows)
         self.last = np.zeros(table.rows, np.bool_)  # of its episode, by the episode column
         if "episode" in self.single:
-            self._arrange()
+            self.order, self.last = arranged(self.reader, roles, bool(settings.step))
 
     def transitions(self) -> Log:
         rows, every = self.order, np.ones(len(self.order), np.bool_)
@@ -79,49 +80,6 @@ class Rows:
         log = self._log(state, action, next_state, reward, ends, terminated, truncated)
         self._add_masks(log, order[here], np.where(ends, -1, order[there]))
         return self._without(log, last[here] & ~terminated)
-
-    def _arrange(self) -> None:
-        """Group the rows by episode, and order them by the step column if there is one."""
-        names = self.reader.keys(self.single["episode"])
-        starts = np.flatnonzero(np.diff(names, prepend=np.nan))
-        _, firsts, group = np.unique(names[starts], return_index=True, return_inverse=True)
-        episode = np.repeat(firsts[group], np.diff(starts, append=len(names)))
-        steps = self._step_numbers()
-        if steps is not None:
-            if (np.diff(episode) < 0).any() or (np.diff(steps)[np.diff(episode) == 0] < 0).any():
-                self.order = np.lexsort((steps, episode))
-        elif len(firsts) < len(starts):
-            if not self.roles.next_state:
-                raise self.table.error(
-                    int((np.diff(episode) < 0).argmax()) + 1,
-                    "this episode began earlier, and another came between. Number the episodes "
-                    "apart, or add a step column that orders each episode's rows.",
-                )
-            self.order = np.argsort(episode, kind="stable")
-        self.last = np.append(np.diff(episode[self.order]) != 0, True)
-        if steps is not None:
-            self._check_steps(steps[self.order])
-
-    def _step_numbers(self) -> Floats | None:
-        column = self.single.get("step")
-        if column is None or not (self.settings.step or self.table.is_numeric(column)):
-            return None
-        if not self.table.is_numeric(column):  # times, which sort as text
-            return self.reader.keys(column)
-        return self.reader.numbers(column)
-
-    def _check_steps(self, steps: Floats) -> None:
-        gaps, within = np.diff(steps), ~self.last[:-1]
-        counted = 2 * (gaps[within] == 1).sum() >= within.sum() and Column(steps).is_whole()
-        counted = counted and self.table.is_numeric(self.single["step"])
-        if (wrong := within & (gaps != 1 if counted else gaps == 0)).any():
-            row = int(wrong.argmax())
-            problem = "is there twice" if gaps[row] == 0 else f"follows step {steps[row]:g}"
-            raise self.table.error(
-                self.order[row + 1],
-                f"the episode is broken: step {steps[row + 1]:g} {problem}. Correct the rows, or "
-                "give each unbroken stretch an episode of its own.",
-            )
 
     def _are_episodes(
         self, linked: Flags, flagged: Flags, state: list[Column], next_state: list[Column]
