@@ -34,7 +34,8 @@ def draw(report: Report, surveys: Mapping[str, Mapping[str, Any]]) -> None:
     if not surveys:
         return
     caption = (
-        "One seed of each method when it has solved the maze: the expected cost with the policy "
+        "One seed of each method when it has solved the maze or run out of steps: "
+        "the expected cost with the policy "
         "(above) and the steps taken from each cell (below). The star is the goal."
     )
     most = max(one["visits"].max() for one in surveys.values())

@@ -164,7 +164,7 @@ def _draw_costs(report: Report, results: list[Results]) -> None:
                     label = f"{method}, best rate" if method == EPSILON else method
                     figures.band(axes, rows, list(lines.T), label, index)
             axes.set(yscale="log", xticks=rows, xlabel="obstacles", title=f"{rule} table rule")
-            axes.set_ylim(80, STEP_COST * MOST_STEPS)
+            axes.set_ylim(STEP_COST * FIRST_TEST, STEP_COST * MOST_STEPS)
         for index in range(2):
             printed = [(THESIS[row][index] or (math.nan,))[0] for row in rows]
             panels[0].plot(rows, printed, "x", color=figures.COLOURS[index])
