@@ -56,12 +56,14 @@ def test_the_better_agent_is_named_and_the_other_never_gets_there(study):
     assert [row["steps"] for row in report["curves"][:3]] == [4, 8, 12]
 
 
-def test_equal_agents_are_rarely_told_apart_however_many_there_are():
+@pytest.mark.parametrize("names", ["ab", "abcdefg"])
+@pytest.mark.parametrize("rounded", [np.positive, np.sign])
+def test_equal_agents_are_rarely_told_apart_however_many_there_are(names, rounded):
     random, claims = np.random.default_rng(0), 0
     for _ in range(200):
         field = {
-            name: [Scores(None, name, Results(None), None, random.normal(size=(10, 2)))]
-            for name in "abcdefg"
+            name: [Scores(None, name, Results(None), None, rounded(random.normal(size=(10, 2))))]
+            for name in names
         }
         claims += any(duel.is_sure for duel in verdicts.duels(field))
     assert claims <= 0.05 * 200
@@ -141,6 +143,17 @@ def test_workers_get_environments_that_only_this_process_knows(monkeypatch):
     tasks = ["Coin-v0", Coin(), lambda: Coin()]
     report = ft.compare(tasks, agent="q-learning", steps=3, seeds=1, workers=1)
     assert [row["final_return"] for row in report["runs"]] == [7, 7, 7]
+
+
+def test_a_factory_that_always_gives_one_environment_is_refused():
+    env = gym.make("FrozenLake-v1")
+    with pytest.raises(ft.FewtrialsError, match="same environment twice"):
+        ft.compare(lambda: env, agent="q-learning", steps=3, seeds=1, workers=0)
+
+
+def test_a_swept_setting_is_shown_unrounded(study):
+    report = study(STUDY + "discount = [0.9995, 1]", tuning_seeds=1, seeds=1)
+    assert "0.9995" in str(report.tables["sweep"])
 
 
 class Page(HTMLParser):

@@ -60,6 +60,21 @@ def test_results_are_the_same_for_any_number_of_workers(measures):
     assert there[1]["x"].tolist() == [2 * random.Random(seed).random() for seed in range(40)]
 
 
+def test_a_run_leaves_no_trace_in_the_next_ones_arguments():
+    calls = []
+
+    def count(seed):
+        calls.append(seed)
+        return {"calls": len(calls)}
+
+    assert run([Case({}, count)], range(20))[0][0]["calls"].tolist() == [1] * 20
+
+
+def test_a_path_may_name_a_folder(tmp_path):
+    case = Case({}, lambda seed, folder: {"found": folder.is_dir()}, {"folder": tmp_path})
+    assert run([case], [0])[0][0]["found"].all()
+
+
 def test_only_new_seeds_and_changed_cases_run_again(measures, tmp_path):
     def counts(labels, scale, seeds):
         runner = run([Case(labels, measures.noisy, {"scale": scale})], seeds, tmp_path / "out")[1]

@@ -43,6 +43,9 @@ def test_tests_and_differences_equal_scipys():
     first, second = np.random.default_rng(0).normal([[0.0], [1.0]], [[1.0], [3.0]], (2, 12))
     reference = stats.mannwhitneyu(first, second, method="asymptotic").pvalue
     assert statistics.p_value([(first, second)]) == pytest.approx(reference)
+    tied = [500] * 10, [500] * 5 + [90, 90, 120, 200, 310]
+    assert statistics.p_value([tied]) == pytest.approx(stats.mannwhitneyu(*tied).pvalue)
+    assert statistics.p_value([([1, 1], [1, 1])]) == 1
     welch = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
     assert statistics.difference(first, second)[1:] == pytest.approx(welch)
     assert statistics.mean(first)[1:] == pytest.approx(

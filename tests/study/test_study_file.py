@@ -7,7 +7,7 @@ from hypothesis import strategies as some
 
 import fewtrials as ft
 from fewtrials.study.comparing.agents import keys_of
-from fewtrials.study.comparing.keys import STUDY_KEYS, TASK_KEYS
+from fewtrials.study.comparing.keys import STUDY_KEYS, TASK_KEYS, overridden
 from fewtrials.study.comparing.plan import plan_of
 from fewtrials.study.reproduce import reproduce
 
@@ -23,6 +23,10 @@ SARSA = TASK + '[[agents]]\nagent = "sarsa"\n'
         ('taks = ["CartPole-v1"]', "'taks'. Did you mean 'tasks'"),
         (SARSA + "epsilom = 0.1", "agent 1 .*'epsilom'. Did you mean 'epsilon'"),
         (SARSA + "epsilon = [0.1, 2]", "epsilon must be at most 1"),
+        (SARSA + "gamma = 0.9", "Did you mean 'discount'"),
+        (SARSA + "seeds = 3", "agent 1 .*'seeds'. It belongs at the top"),
+        (SARSA + "[sweep]\nepsilon = [0.1, 0.2]", "'sweep'. Write keys such as 'epsilon'"),
+        (TASK + "trace_decay = 0.5", "setting of other agents: .*sarsa"),
         (SARSA + "epsilon = []", "list for epsilon is empty"),
         (SARSA + 'values = "tile"', "Did you mean 'tiles'"),
         (SARSA + "restore = true", "no use for restores"),
@@ -62,6 +66,24 @@ def test_a_shared_setting_goes_to_the_agents_that_have_it():
     plan = plan_of(GOOD | {"agents": agents, "trace_decay": 0.5}, Path())
     decays = {each.name: each.variants[0].settings.get("trace_decay") for each in plan.contenders}
     assert decays == {"auto": None, "sarsa": 0.5, "mine": 0.1}
+
+
+def test_a_keyword_overrides_what_a_task_or_an_agent_says_too():
+    lake = {"env": "FrozenLake-v1", "episodes": 9, "env_kwargs": {"map_name": "8x8"}}
+    study = {"tasks": [lake], "agents": [{"agent": "sarsa", "epsilon": [0.1, 0.2]}]}
+    keys = {"steps": 5, "epsilon": 0.3, "env_kwargs": {"is_slippery": False}}
+    plan = plan_of(overridden(study, keys), Path())
+    (task,), ((_, (variant,)),) = plan.tasks, plan.contenders
+    assert (task.schedule.steps, task.schedule.episodes) == (5, None)
+    assert task.maker.keywords == {"map_name": "8x8", "is_slippery": False}
+    assert variant.settings["epsilon"] == 0.3
+
+
+def test_tables_by_name_share_the_studys_environment_and_agent():
+    shared = {"env": "CartPole-v1", "agent": "sarsa", "steps": 5}
+    plan = plan_of(shared | {"tasks": {"pole": {}}, "agents": {"mine": {}}}, Path())
+    assert (plan.tasks[0].name, plan.tasks[0].maker.env) == ("pole", "CartPole-v1")
+    assert plan.contenders[0].variants[0].settings == {"agent": "sarsa"}
 
 
 def test_reproduce_names_the_nearest_experiment():

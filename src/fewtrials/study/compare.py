@@ -6,23 +6,13 @@ from typing import Any
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.study.comparing.findings import findings
-from fewtrials.study.comparing.keys import read_study
+from fewtrials.study.comparing.keys import overridden, read_study
 from fewtrials.study.comparing.plan import Plan, case_of, plan_of
 from fewtrials.study.comparing.scores import scores_of
 from fewtrials.study.comparing.tuning import tune
 from fewtrials.study.reporting.closing import add_account, require_results
 from fewtrials.study.reporting.report import Report
 from fewtrials.study.running.runner import Runner
-
-# A keyword also replaces the file's keys that say the same in another way.
-_REPLACES = {
-    "agent": "agents",
-    "env": "tasks",
-    "workers": "cluster",
-    "cluster": "workers",
-    "steps": "episodes",
-    "episodes": "steps",
-}
 
 
 def compare(study: Any = None, /, *, progress: bool = True, **keys: Any) -> Report:
@@ -66,6 +56,5 @@ def _plan(study: Any, keys: dict[str, Any]) -> Plan:
     elif not isinstance(study, dict):
         if study is not None and keys.keys() & {"tasks", "env"}:
             raise FewtrialsError("Give the tasks once: as the first argument, or as tasks.")
-        study = {} if study is None else {"tasks": study}
-    replaced = {_REPLACES.get(key) for key in keys}
-    return plan_of({key: study[key] for key in study if key not in replaced} | keys, folder)
+        return plan_of(keys if study is None else {"tasks": study, **keys}, folder)
+    return plan_of(overridden(study, keys), folder)

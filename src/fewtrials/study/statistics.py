@@ -128,11 +128,16 @@ def improvement(tasks: Pairs) -> Estimate:
 
 
 def p_value(tasks: Pairs) -> float:
-    """Of Mann and Whitney's test, two-sided, that `improvement` is one half."""
+    """Of Mann and Whitney's test, two-sided, that `improvement` is one half.
+
+    Ties narrow the spread of the ranks, and they are common: solved runs share a return.
+    """
     value, first, second = _wins(tasks)
-    error = math.sqrt(((first + second + 1) / (12 * first * second)).mean() / len(tasks))
-    continuity = 0.5 / (first * second).sum()
-    return float(2 * ndtr(-max(0.0, abs(value - 0.5) - continuity) / error))
+    pools, count = [np.append(*pair) for pair in tasks], first + second
+    spread = np.array([beaten(pool, pool).var() for pool in pools]) * count**2 / (count - 1)
+    error = math.sqrt((spread / (first * second)).mean() / len(tasks))
+    lead = abs(value - 0.5) - 0.5 / (first * second).sum()  # corrected for continuity
+    return float(2 * ndtr(-lead / error)) if lead > 0 else 1.0
 
 
 def holm(p_values: ArrayLike, tests: int | None = None) -> Floats:

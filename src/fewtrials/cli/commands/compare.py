@@ -1,3 +1,4 @@
+import gc
 import hashlib
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,7 @@ def compare(
     """
     from fewtrials.study import compare as comparing
 
+    gc.freeze()  # or collecting the libraries' objects holds up the exit for 0.3 s
     plain, keys = studies.split_repeated(words)
     keys |= options.given(agents=agent or None, steps=steps, episodes=episodes)
     keys |= options.given(env_kwargs=options.keywords(env_kwarg) or None)

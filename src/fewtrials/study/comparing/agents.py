@@ -13,7 +13,8 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.run.options import RunSettings
 from fewtrials.run.start import FUNCTIONS
 from fewtrials.settings import declared, parse
-from fewtrials.study.comparing.keys import Naming, part, require_known
+from fewtrials.study.comparing.keys import Naming, part
+from fewtrials.study.comparing.mistakes import require_known
 from fewtrials.study.comparing.sources import source
 from fewtrials.study.comparing.tasks import labelled
 

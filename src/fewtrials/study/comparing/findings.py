@@ -10,9 +10,10 @@ from fewtrials.study.comparing import verdicts
 from fewtrials.study.comparing.charts import Charts
 from fewtrials.study.comparing.plan import Plan
 from fewtrials.study.comparing.scores import Scores
+from fewtrials.study.comparing.tasks import Task
 from fewtrials.study.comparing.verdicts import ALL_TASKS, MEASURES, Field
 from fewtrials.study.reporting.report import Report
-from fewtrials.study.reporting.tables import Table, shown
+from fewtrials.study.reporting.tables import Table
 
 FEW_SEEDS = 6
 COUNTS = ("episodes", "failures", "restores", "evaluation_steps")
@@ -70,13 +71,19 @@ def _summary_caption(plan: Plan) -> str:
         "Interquartile means of the last checkpoint's return and of the mean over checkpoints, "
         "with 95% intervals."
     )
-    marks = [f"{shown(task.mark)} on {task.name}" for task in plan.tasks if task.mark is not None]
-    if marks:
+    if any(task.mark is not None for task in plan.tasks):
         caption += (
-            "\nSolved is the share of seeds that end at the mark, steps to it are the median, "
-            f"and never counts the seeds that did not get there.\nThe mark is {', '.join(marks)}."
+            '\n"Solved" is the share of seeds that end at the mark, "steps to mark" is a median, '
+            'and "never" is how many seeds did not get there.'
         )
-    return caption
+    return "\n".join([caption, *map(_terms, plan.tasks)])
+
+
+def _terms(task: Task) -> str:
+    budget = {"steps": task.schedule.steps, "episodes": task.schedule.episodes}
+    length = " or ".join(f"{count:,} {unit}" for unit, count in budget.items() if count)
+    mark = "" if task.mark is None else f", and the mark is {task.mark:g}"
+    return f"A run on {task.name} takes {length}{mark}."
 
 
 def _add_cautions(report: Report, plan: Plan, cells: Sequence[Scores]) -> None:

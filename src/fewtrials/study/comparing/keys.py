@@ -1,10 +1,8 @@
 """What a study may say, and reading it from a file."""
 
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +56,17 @@ class Marking:
 TASK_KEYS = ("env", "env_kwargs", "files", *declared(Schedule), *declared(Marking))
 STUDY_KEYS = ("tasks", "agents", "seeds", "seed", "out", *declared(StudySettings))
 
+_MAIN_KEYS = {"tasks": ("env", "CartPole-v1"), "agents": ("agent", "sarsa")}  # with an example
+# A keyword also replaces the study's key that says the same in another way.
+_SAME_MATTER = {
+    "agent": "agents",
+    "env": "tasks",
+    "workers": "cluster",
+    "cluster": "workers",
+    "steps": "episodes",
+    "episodes": "steps",
+}
+
 
 def read_study(file: Path) -> dict[str, Any]:
     try:
@@ -77,31 +86,29 @@ def part(cls: type[Settings], given: Mapping[str, Any]) -> Settings:
     return parse(cls, {key: given[key] for key in declared(cls) if key in given})
 
 
-def require_known(given: Mapping[str, Any], known: Collection[str]) -> None:
-    for key in given:
-        if key not in known:
-            nearest = " or ".join(map(repr, get_close_matches(str(key).lower(), known, n=2)))
-            hint = f"Did you mean {nearest}?" if nearest else f"The keys are: {', '.join(known)}."
-            raise FewtrialsError(f"Unknown key {key!r}. {hint}")
-
-
-def entries(given: Any, what: str, main_key: str) -> list[dict[str, Any]]:
+def entries(given: Any, what: str) -> list[dict[str, Any]]:
     """Tables, from a list of them, a table of them by name, or just their main keys' values."""
+    main_key, example = _MAIN_KEYS[what]
     if isinstance(given, Mapping) and all(isinstance(item, Mapping) for item in given.values()):
-        given = [{"name": name, main_key: name, **entry} for name, entry in given.items()]
+        given = [{"name": name, **entry} for name, entry in given.items()]
     items = given if isinstance(given, list | tuple) else [given]
     if given is None or not items:
-        raise FewtrialsError(f'A study needs {what}, such as {what} = ["{_EXAMPLES[main_key]}"].')
+        raise FewtrialsError(f'A study needs {what}, such as {what} = ["{example}"].')
     return [dict(item) if isinstance(item, Mapping) else {main_key: item} for item in items]
 
 
-_EXAMPLES = {"env": "CartPole-v1", "agent": "sarsa"}
+def overridden(study: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The study with those keys in place of its own, also where a task or an agent gives them."""
+    replaced = {*keys, *(_SAME_MATTER.get(key) for key in keys)}
 
+    def rest(table: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {key: table[key] for key in table if key not in replaced}
+        own, more = table.get("env_kwargs"), keys.get("env_kwargs")
+        if isinstance(own, Mapping) and isinstance(more, Mapping):
+            kept["env_kwargs"] = {**own, **more}
+        return kept
 
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    """Says where in the study a mistake is."""
-    try:
-        yield
-    except FewtrialsError as error:
-        raise FewtrialsError(f"In {place}: {error}") from error
+    result = {**keys, **rest(study)}
+    for what in _MAIN_KEYS.keys() & study.keys() - replaced:
+        result[what] = list(map(rest, entries(study[what], what)))
+    return result

@@ -16,15 +16,8 @@ from fewtrials.study.comparing.agents import (
     kind_of,
     require_few,
 )
-from fewtrials.study.comparing.keys import (
-    STUDY_KEYS,
-    TASK_KEYS,
-    StudySettings,
-    entries,
-    part,
-    require_known,
-    within,
-)
+from fewtrials.study.comparing.keys import STUDY_KEYS, TASK_KEYS, StudySettings, entries, part
+from fewtrials.study.comparing.mistakes import require_known, within
 from fewtrials.study.comparing.sources import named
 from fewtrials.study.comparing.tasks import Task, listing, task_of
 from fewtrials.study.comparing.trial import checkpoints, trial
@@ -48,7 +41,7 @@ class Plan(NamedTuple):
 
 def plan_of(given: Mapping[str, Any], folder: Path) -> Plan:
     """Files that the study names are looked for in `folder`."""
-    agents = entries(given.get("agents", given.get("agent", "auto")), "agents", "agent")
+    agents = entries(given.get("agents", given.get("agent", "auto")), "agents")
     if "agents" in given and "agent" in given:
         agents = [{"agent": given["agent"], **entry} for entry in agents]
     require_few(len(agents))
@@ -92,7 +85,7 @@ def _contenders(
 
 
 def _tasks(given: Mapping[str, Any], folder: Path) -> list[Task]:
-    listed = entries(given.get("tasks", given.get("env")), "tasks", "env")
+    listed = entries(given.get("tasks", given.get("env")), "tasks")
     if len(listed) > MOST_TASKS:
         raise FewtrialsError(f"A study has at most {MOST_TASKS} tasks, not {len(listed):,}.")
     tasks = []

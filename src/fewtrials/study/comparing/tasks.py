@@ -17,7 +17,8 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Env, make
 from fewtrials.run.importing import imported, member
 from fewtrials.run.options import parse_budget
-from fewtrials.study.comparing.keys import TASK_KEYS, Marking, Naming, Schedule, part, require_known
+from fewtrials.study.comparing.keys import TASK_KEYS, Marking, Naming, Schedule, part
+from fewtrials.study.comparing.mistakes import require_known
 from fewtrials.study.comparing.sources import Source, existing, module_file, source
 from fewtrials.study.running.work import explained
 
@@ -54,8 +55,8 @@ class Task(NamedTuple):
 
 def task_of(entry: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) -> Task:
     require_known(entry, ("name", *TASK_KEYS))
-    given = {**shared, **entry}
-    if "env" not in given:
+    given = {"env": entry.get("name"), **shared, **entry}
+    if given["env"] is None:
         raise FewtrialsError('A task needs its environment, such as env = "CartPole-v1".')
     if {"steps", "episodes"} & entry.keys():
         given |= {"steps": entry.get("steps"), "episodes": entry.get("episodes")}

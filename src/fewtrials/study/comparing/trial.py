@@ -94,6 +94,11 @@ def _environments(maker: Maker) -> Iterator[list[Env]]:
         yield environments
         return
     try:
+        if environments[0].unwrapped is environments[1].unwrapped:
+            raise FewtrialsError(
+                "The factory gave the same environment twice, so scoring would disturb training. "
+                "Let it make a new one at each call."
+            )
         yield environments
     finally:
         for env in environments:

@@ -9,7 +9,6 @@ import numpy as np
 
 from fewtrials.study import statistics
 from fewtrials.study.comparing.scores import Scores
-from fewtrials.study.reporting.tables import shown
 
 LEVEL = 0.05
 ALL_PAIRS_UP_TO = 5  # agents; beyond that, the leader meets each of the others
@@ -107,4 +106,4 @@ def _listed(found: Sequence[Duel]) -> str:
 
 
 def _p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {shown(round(p, 3))}"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

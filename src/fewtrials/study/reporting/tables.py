@@ -84,8 +84,8 @@ class Table(NamedTuple):
 
 def shown(cell: Any) -> str:
     if isinstance(cell, Estimate):
-        bounds = "" if not cell.low < math.inf else f" [{shown(cell.low)}, {shown(cell.high)}]"
-        return shown(cell.value) + bounds
+        value, low, high = map(_rounded, cell)
+        return f"{value} [{low}, {high}]" if cell.low < math.inf else value
     match cell := _plain(cell):
         case None:
             return NOTHING
@@ -93,12 +93,18 @@ def shown(cell: Any) -> str:
             return "yes" if cell else "no"
         case int():
             return f"{cell:,}"
-        case float() if cell == math.inf:
-            return "never"
         case float():
-            digits = 4 if abs(cell) >= 10 else 3
-            return f"{cell:,.0f}" if 1000 <= abs(cell) < 1e12 else f"{cell + 0.0:.{digits}g}"
+            # A setting such as a discount of 0.9995 is exact, and must not pass for 1.
+            is_short = abs(cell) < 1000 and float(f"{cell:g}") == cell
+            return f"{cell + 0.0:g}" if is_short else _rounded(cell)
     return printable(str(cell))
+
+
+def _rounded(number: float) -> str:
+    if math.isnan(number) or number == math.inf:
+        return "never" if number > 0 else NOTHING
+    digits = 4 if abs(number) >= 10 else 3
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number + 0.0:.{digits}g}"
 
 
 def wrapped(text: str) -> str:

@@ -120,8 +120,13 @@ def _work_there(expected: str, luggage: Luggage, message: bytes, seeds: list[int
         root = _unpack(luggage)
         with chdir(root / luggage.working_folder):
             case = cloudpickle.loads(message)
-            arguments = with_paths(case.arguments, lambda path: root / _rootless(path))
+            arguments = with_paths(case.arguments, functools.partial(_place, root, luggage))
             return work(case._replace(arguments=arguments), seeds)
+
+
+def _place(root: Path, luggage: Luggage, path: Path) -> Path:
+    """Only files are sent along. A folder has to be on the worker's machine."""
+    return root / _rootless(path) if _rootless(path) in luggage.contents else path
 
 
 @functools.cache

@@ -50,12 +50,13 @@ class Files:
             if not file.exists() or (
                 file.stat().st_mtime_ns != stamp and file.read_bytes() != self.contents[file]
             ):
-                raise FewtrialsError(f"{file} changed while the study ran. Start the study again.")
+                raise FewtrialsError(
+                    f"{file} changed while the study ran. Start the study again. "
+                    "If the runs write to it, name it by a str and not a Path."
+                )
 
     def _read(self, file: Path) -> bytes:
         if file not in self.contents:
-            if not file.is_file():
-                raise FewtrialsError(f"There is no file {file}.")
             if file.stat().st_size > LARGEST:
                 raise FewtrialsError(f"{file} is over {LARGEST >> 20} MB, the most for a study.")
             self._stamps[file], self.contents[file] = file.stat().st_mtime_ns, file.read_bytes()

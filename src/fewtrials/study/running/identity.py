@@ -66,7 +66,7 @@ class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         """Pickles of these would differ between processes, or leave out what they contain."""
         if isinstance(value, Path):
-            return str, (self._files.digest(value),)
+            return str, (self._files.digest(value) if value.is_file() else str(value),)
         if isinstance(value, CodeType):
             return str, (value.co_code, value.co_consts, value.co_names)
         reduced = super().reducer_override(value)

@@ -1,5 +1,7 @@
 """Places where work is done: this process, or others on this machine."""
 
+import gc
+import importlib
 import os
 import random
 import signal
@@ -75,7 +77,8 @@ class Processes:
 
     def close(self) -> None:
         for executor, future in self._latest.items():
-            executor.shutdown(kill_workers=not future.done())
+            # An idle worker takes a while to end, in which the report can be made.
+            executor.shutdown(wait=not future.done(), kill_workers=not future.done())
         self._latest.clear()
 
     def _idle(self) -> Any:
@@ -101,3 +104,6 @@ def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere a launcher stands between us and the study
         threading.Thread(target=watch, daemon=True).start()
+    # Without psutil, loky collects garbage every second. Walking Numba's objects takes 60 ms.
+    importlib.import_module("fewtrials.run.start")
+    gc.freeze()

@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from time import perf_counter
 from typing import NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from fewtrials.errors import FewtrialsError
@@ -25,13 +26,16 @@ class Done(NamedTuple):
 
 def work(case: Case, seeds: Sequence[int]) -> Done:
     runs, errors, started = {}, {}, perf_counter()
+    # Each run gets its own copy, or state in a user's function would pass on within a batch.
+    original = cloudpickle.dumps((case.measure, dict(case.arguments)))
     with redirect_stdout(sys.stderr):
         for seed in seeds:
             # Some environments draw from the global generators, which earlier runs have moved.
             random.seed(seed)
             np.random.seed(seed % 2**32)
             try:
-                runs[seed] = packed(case.measure(seed, **case.arguments))
+                measure, arguments = cloudpickle.loads(original)
+                runs[seed] = packed(measure(seed, **arguments))
             except (Exception, SystemExit) as error:
                 errors[seed] = explained(error)
             if perf_counter() - started > PATIENCE:
