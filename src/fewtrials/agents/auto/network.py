@@ -10,7 +10,7 @@ from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten
 from fewtrials.engine.contracts import RESET
 from fewtrials.exploration.greedy import any_at_least
-from fewtrials.learners.replayed.learner import Learner, learner, moves_of
+from fewtrials.learners.replayed.learner import Learner, learner
 from fewtrials.learners.replayed.lookahead import LookAhead
 from fewtrials.learners.replayed.storage import stored_learner, stored_policy, working_set
 from fewtrials.memory.episodes import CUT, TERMINATED
@@ -22,7 +22,6 @@ USUAL_DISCOUNT, HIGHEST_DISCOUNT = 0.99, 0.999
 FIRST_THOUGHT = 10  # steps
 INTERVAL = 250  # steps for each round of fitting
 MOST_ROUNDS = 100  # at once; later, as many while the steps grow e-fold
-WARM_UP = 8  # rounds for a new model before any values rest on it
 SETTLED = 1000  # steps, from which on the scales are kept
 PATIENCE = 1000  # steps after which an episode may never end
 STRAYING, LONGEST_STRAY = 0.04, 30  # how often a random action starts, and how long it is held
@@ -142,15 +141,11 @@ class NetworkAuto(Agent):
         """The learner after the rounds that are owed, and the stored steps when it was built."""
         context, stored, built = self.context, self.memory.stored, self.built
         generator = np.random.default_rng([context.seed, stored])
-        steps, rounds, warm_up = working_set(self.memory.steps, generator), self._rounds_owed(), 0
+        steps, rounds = working_set(self.memory.steps, generator), self._rounds_owed()
         young = built < SETTLED and stored >= 3 * built
         if pupil is None or young or not pupil.suits(context.layout, steps):
             discount = USUAL_DISCOUNT if context.discount is None else context.discount
             pupil = learner(context.layout, steps, min(discount, HIGHEST_DISCOUNT), generator)
-            built, rounds, warm_up = stored, self._rounds_owed(since=0), WARM_UP
-        moves = moves_of(pupil.policy.coding, steps)
-        for _ in range(warm_up):
-            pupil.fit_model(moves, generator)
-        for _ in range(max(1, round(rounds))):
-            pupil.fit_values(moves, pupil.fit_model(moves, generator), generator)
+            built, rounds = stored, self._rounds_owed(since=0)
+        pupil.learn(steps, max(1, round(rounds)), generator)
         return pupil, built

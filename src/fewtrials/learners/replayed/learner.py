@@ -7,21 +7,20 @@ import numpy as np
 
 from fewtrials.arrays import Flags, Floats
 from fewtrials.learners.replayed.lookahead import LookAhead
+from fewtrials.learners.replayed.shaping import Shaping, shaping
+from fewtrials.learners.replayed.student import Student, student, with_weights
 from fewtrials.learners.replayed.targets import carried_back, imagined_targets, real_targets
 from fewtrials.memory.steps import Steps
 from fewtrials.models.neural.coding import Coding, coding
 from fewtrials.models.neural.model import DOUBT, Moves, lesson_for, neural_model
-from fewtrials.randomness import Random
 from fewtrials.spaces.layout import Layout
-from fewtrials.values.network.fitting import Examples, Lesson, fit
-from fewtrials.values.network.layers import Network, Singles, network, predict, singles
-from fewtrials.values.network.optimisers import ADAM, Optimiser, optimiser
+from fewtrials.values.network.fitting import Examples
+from fewtrials.values.network.layers import Singles, network, predict
 
 HIDDEN = (64, 64)
-BATCH = 128
 MODEL_UPDATES, MODEL_STEP_SIZE = 300, 2e-3  # four times a round
 VALUE_UPDATES, VALUE_STEP_SIZE = 200, 1e-3  # in each sweep
-WEIGHT_DECAY = 0.03
+WARM_UP = 8  # rounds for a new model before any values rest on it
 SWEEPS = 6  # in a round
 LOOKS = 2800  # rollouts of a sweep, times the actions
 REPLAYED = 4500  # real steps in a sweep
@@ -32,19 +31,9 @@ ENDINGS, DOUBTED = 20, 3
 OUTGROWN = 6  # scales are taken anew when they have grown by this factor
 
 
-class Student(NamedTuple):
-    """The restless weights under an optimiser. Their running mean is what gets used."""
-
-    network: Network
-    optimiser: Optimiser
-
-    def study(self, lesson: Lesson, updates: int, generator: np.random.Generator) -> None:
-        random = Random(generator.integers(2**63, size=1, dtype=np.uint64))
-        fit(self.network, self.optimiser, lesson, updates, BATCH, random)
-
-
 class Learner(NamedTuple):
     policy: LookAhead
+    shaping: Shaping
     model: Student
     values: Student
     averaged: Singles  # the value network's weights over the last few rounds
@@ -52,8 +41,8 @@ class Learner(NamedTuple):
     def answer(self) -> LookAhead:
         """A policy that further learning leaves alone."""
         policy, model = self.policy, self.policy.model
-        model = model._replace(network=_with_weights(model.network, model.network.weights))
-        return policy._replace(model=model, network=_with_weights(policy.network, self.averaged))
+        model = model._replace(network=with_weights(model.network, model.network.weights))
+        return policy._replace(model=model, network=with_weights(policy.network, self.averaged))
 
     def suits(self, layout: Layout, steps: Steps) -> bool:
         """Whether the scales that it started with still fit."""
@@ -64,16 +53,26 @@ class Learner(NamedTuple):
             and _value_scale(steps, policy.discount)[1] <= OUTGROWN * policy.unit
         )
 
-    def fit_model(self, moves: Moves, generator: np.random.Generator) -> Singles:
+    def learn(self, steps: Steps, rounds: int, generator: np.random.Generator) -> None:
+        raw = moves_of(self.policy.coding, steps)
+        warm_up = 0 if self.model.optimiser.steps[0] else WARM_UP
+        for number in range(-warm_up, rounds):
+            self.shaping.study(raw, generator)
+            moves = raw._replace(rewards=self.shaping.rest(raw, self.policy.discount))
+            doubt = self._fit_model(moves, generator)
+            if number >= 0:
+                self._fit_values(moves, doubt, generator)
+
+    def _fit_model(self, moves: Moves, generator: np.random.Generator) -> Singles:
         """Return its doubt about each move."""
         model = self.policy.model
         lesson = lesson_for(model, moves)
         for _ in range(4):
             self.model.study(lesson, MODEL_UPDATES, generator)
-            _blend(model.network.weights, self.model.network.weights, 0.3)
+            self.model.blend_into(model.network.weights, 0.3)
         return predict(model.network, lesson.inputs)[:, DOUBT]
 
-    def fit_values(self, moves: Moves, doubt: Singles, generator: np.random.Generator) -> None:
+    def _fit_values(self, moves: Moves, doubt: Singles, generator: np.random.Generator) -> None:
         policy = self.policy
         tried = np.bincount(moves.actions, minlength=len(policy.model.codes)) > 0
         most_doubt = max(math.log(TRUSTED_ERROR), float(np.quantile(doubt, TRUSTED_SHARE)))
@@ -92,13 +91,13 @@ class Learner(NamedTuple):
             self._sweep(states, np.concatenate([imagined, real[rows]]), generator)
 
     def _sweep(self, states: Singles, targets: Floats, generator: np.random.Generator) -> None:
-        policy, student = self.policy, self.values
+        policy = self.policy
         wanted = ((targets - policy.centre) / policy.unit).astype(np.float32)[:, None]
         lesson = Examples(np.arcsinh(states), wanted, np.ones_like(wanted))
-        student.study(lesson, VALUE_UPDATES, generator)
-        _blend(policy.network.weights, student.network.weights, 0.5)
-        sweeps = int(student.optimiser.steps[0]) / VALUE_UPDATES
-        _blend(self.averaged, student.network.weights, max(ANSWER_SHARE, min(1, 3 / sweeps)))
+        self.values.study(lesson, VALUE_UPDATES, generator)
+        self.values.blend_into(policy.network.weights, 0.5)
+        sweeps = int(self.values.optimiser.steps[0]) / VALUE_UPDATES
+        self.values.blend_into(self.averaged, max(ANSWER_SHARE, min(1, 3 / sweeps)))
 
 
 def learner(
@@ -106,12 +105,16 @@ def learner(
 ) -> Learner:
     """An untrained learner whose scales suit the steps."""
     code, (centre, unit) = coding(layout, steps), _value_scale(steps, discount)
-    model = neural_model(moves_of(code, steps), steps.mask.shape[1], unit, generator)
+    moves = moves_of(code, steps)
+    shaped = shaping(moves, unit, generator)
+    moves = moves._replace(rewards=shaped.rest(moves, discount))
+    model = neural_model(moves, steps.mask.shape[1], unit, generator)
     values = network((len(code.entries), *HIDDEN, 1), generator)
     return Learner(
         policy=LookAhead(code, model, values, centre, unit, discount),
-        model=_student(model.network, MODEL_STEP_SIZE),
-        values=_student(values, VALUE_STEP_SIZE),
+        shaping=shaped,
+        model=student(model.network, MODEL_STEP_SIZE),
+        values=student(values, VALUE_STEP_SIZE),
         averaged=values.weights.copy(),
     )
 
@@ -139,18 +142,3 @@ def _value_scale(steps: Steps, discount: float) -> tuple[float, float]:
     unseen = discount * usual * ~(chained | ended)
     returns = carried_back(steps.reward + unseen, discount * chained)
     return float(returns.mean()), float(max(returns.std() / 2, 1e-9 * abs(usual), 1e-30))
-
-
-def _student(mean: Network, step_size: float) -> Student:
-    rule = optimiser(ADAM, len(mean.weights), step_size, WEIGHT_DECAY)
-    return Student(_with_weights(mean, mean.weights), rule)
-
-
-def _with_weights(shape: Network, weights: Singles) -> Network:
-    copy = singles(len(weights))
-    copy[:] = weights
-    return shape._replace(weights=copy)
-
-
-def _blend(mean: Singles, weights: Singles, share: float) -> None:
-    mean += np.float32(share) * (weights - mean)

@@ -20,7 +20,10 @@ from fewtrials.values.network.optimisers import Optimiser, improve
 
 
 class Lesson(Protocol):
-    """A table of inputs, and a loss for each of its rows."""
+    """A table of inputs, and a loss for each of its rows.
+
+    A row may hold several inputs one after the other. Its loss then sees all their outputs.
+    """
 
     @property
     def inputs(self) -> Singles: ...
@@ -57,7 +60,8 @@ def fit(
     """
     chosen = np.arange(min(batch, len(lesson.inputs)))
     if len(chosen):
-        room, direction = batch_for(network, len(chosen)), singles(len(network.weights))
+        together = lesson.inputs.shape[1] // int(network.sizes[0])
+        room, direction = batch_for(network, together * len(chosen)), singles(len(network.weights))
         _fit(network, optimiser, lesson, updates, random, chosen, room, direction)
 
 
@@ -72,18 +76,20 @@ def _fit(
     batch: Batch,
     direction: Singles,
 ) -> None:
-    (rows, width), outputs = lesson.inputs.shape, network.sizes[-1]
+    rows, width = lesson.inputs.shape
+    together = width // network.sizes[0]
+    outputs = together * network.sizes[-1]
     count, share = len(chosen), np.float32(1 / len(chosen))
     for _ in range(updates):
         for place in range(count):
             row = chosen[place] = random.below(rows) if count < rows else place
             for entry in range(width):
                 batch.units[place * width + entry] = lesson.inputs[row, entry]
-        start = forward(network, batch.units, count)
+        start = forward(network, batch.units, together * count)
         for place in range(count):
             first, stop = start + place * outputs, start + (place + 1) * outputs
             lesson.blame(chosen[place], batch.units[first:stop], batch.errors[first:stop])
         for unit in range(start, start + count * outputs):
             batch.errors[unit] *= share
-        backward(network, batch, count, direction)
+        backward(network, batch, together * count, direction)
         improve(optimiser, network.weights, direction)
