@@ -10,12 +10,12 @@ from fewtrials.models.numeric.fitting import Model
 PATIENCE = 50  # steps in which advice must reach new ground
 
 
-def leads_on(model: Model) -> bool:
-    """Whether the last steps went beyond all earlier ones."""
+def leads_on(model: Model, driven: int) -> bool:
+    """Whether advice that drove that many steps has lately gone well beyond all earlier ones."""
     visited = model.visited[:, model.controlled]
-    if len(visited) <= PATIENCE:
+    if driven <= PATIENCE:
         return True
-    return bool((np.ptp(visited, axis=0) > 1.1 * np.ptp(visited[:-PATIENCE], axis=0)).any())
+    return bool((np.ptp(visited, axis=0) > 1.3 * np.ptp(visited[:-PATIENCE], axis=0)).any())
 
 
 def imitation(advice: Advice, model: Model) -> Rule:

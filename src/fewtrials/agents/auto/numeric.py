@@ -198,8 +198,10 @@ class NumericAuto(Agent):
             if not self.plan.idle:
                 return PLAN
         self.scout = planner.explore(self.scout, here, self.settings.effort)[0]
-        heeding = self.mode == ADVICE and (not self._has_advice() or leads_on(model))
-        return ADVICE if heeding or here is None else SCOUT
+        if self.mode != ADVICE:  # a teacher's lesson gets a new chance with each episode
+            return ADVICE if here is None and self.memory.presses else SCOUT
+        driven = self.memory.stored - self.switched
+        return ADVICE if not self._has_advice() or leads_on(model, driven) else SCOUT
 
     def _is_time_to_explore(self, planner: Planner) -> bool:
         """It is for a dwindling share of the steps, unless nothing better can be hoped for."""

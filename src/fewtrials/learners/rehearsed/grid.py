@@ -37,7 +37,7 @@ def iterate_values(stage: Stage, nodes: int, margin: float) -> Rule:
             rewards[:, action] += value
             _link(grid, moved, singles(alive * stage.aim.discount), targets, shares, action, place)
     flat = len(points), actions, -1
-    scores = _sweep(rewards, targets.reshape(flat), shares.reshape(flat), stage.horizon // 2)
+    scores = _sweep(rewards, targets.reshape(flat), shares.reshape(flat), stage.horizon)
     scores -= scores.max(axis=1, keepdims=True)
     return linear_rule(0 * weights)._replace(grid=grid._replace(scores=scores))
 
@@ -103,17 +103,23 @@ def _link(
 
 @routine
 def _sweep(rewards: Singles, targets: Integers, shares: Singles, sweeps: int) -> Singles:
-    """Gauss-Seidel sweeps, forwards and backwards in turn."""
+    """The scores with that many steps to go.
+
+    Updating in place would be quicker, but where episodes never end, it favours the moves that
+    follow the order of the nodes.
+    """
     nodes, actions = rewards.shape
-    scores, values = np.zeros((nodes, actions), np.float32), np.zeros(nodes, np.float32)
-    for sweep in range(sweeps):
-        for count in range(nodes):
-            node, best = count if sweep % 2 else nodes - 1 - count, np.float32(-np.inf)
+    scores = np.zeros((nodes, actions), np.float32)
+    values, newer = np.zeros(nodes, np.float32), np.zeros(nodes, np.float32)
+    for _ in range(sweeps):
+        for node in range(nodes):
+            best = np.float32(-np.inf)
             for action in range(actions):
                 total = rewards[node, action]
                 for link in range(targets.shape[2]):
                     target = np.uint32(targets[node, action, link])
                     total += shares[node, action, link] * values[target]
                 scores[node, action], best = total, max(best, total)
-            values[node] = best
+            newer[node] = best
+        values, newer = newer, values
     return scores
