@@ -64,7 +64,7 @@ class Refiner:
                 self._bound = values, bind(match, values, later=(VECTOR, VECTOR))
             self._bound[1](vector, targets)
         assert advice.given is not None
-        if len(advice.given.examples) < MEASURED:
+        if len(advice.given.examples) < MEASURED and np.ptp(targets):
             examples = np.vstack([advice.given.examples, vector])
             advice.given = advice.given._replace(examples=examples)
             advice.measure(MEASURED)

@@ -39,11 +39,11 @@ class Teachable(ABC):
         The steps shortly before `time` (now, by default) share it. `step` names the one stored
         step that it is about instead; -1 is the last. `shown` says when steps were on a screen.
         """
-        teaching = self.parts.teaching
+        teaching, pressed = self.parts.teaching, self._now(time)  # before any wait for the lock
         with teaching.lock:
-            press = teaching.press(value, self._now(time), teacher, key, step, shown)
+            press = teaching.press(value, pressed, teacher, key, step, shown)
             if time is None and not self._training and not self._is_in_step():
-                teaching.lesson.quiet_until(press.time)
+                teaching.lesson.quiet_until(self.clock())
             self._take(press)
 
     def demonstrate(

@@ -3,6 +3,7 @@
 import numbers
 import threading
 import warnings
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +29,9 @@ class Teaching:
     """It is also the actor that Python calls while somebody attends to each step."""
 
     def __init__(self, parts: "Parts", refiner: Refiner | None, teacher: Any) -> None:
-        self.parts, self.advice, self.lesson = parts, parts.advice, parts.advice.lesson
+        # Weak, so that a finished run's steps are freed at once and not by the cycle collector.
+        self.parts: Parts = weakref.proxy(parts)
+        self.advice, self.lesson = parts.advice, parts.advice.lesson
         self.refiner = refiner
         self.watcher: Watcher | None = None
         if isinstance(teacher, SimulatedTeacher):

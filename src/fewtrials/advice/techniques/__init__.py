@@ -35,7 +35,7 @@ class Technique(NamedTuple):
 
 TECHNIQUES = {
     "reward-shaping": Technique("1", reward_shaping, ANNEALED, 0.5, SIZE),
-    "extra-feature": Technique("2", extra_feature, CONSTANT, 1.0, SIZE, in_rewards=False),
+    "extra-feature": Technique("2", extra_feature, CONSTANT, 0.3, SIZE, in_rewards=False),
     "q-initialisation": Technique("3", q_initialisation, CONSTANT, 5.0, SPREAD),
     "q-pretraining": Technique("3b", q_pretraining, CONSTANT, 5.0, SPREAD),
     "q-augmentation": Technique("4", q_augmentation, CONSTANT, 5.0, SPREAD),

@@ -38,10 +38,10 @@ def q_pretraining(kit: Kit) -> Any:
 
 
 def _learner(kit: Kit) -> Any:
-    if kit.advice.given is None:
+    if kit.advice.given is None or not len(kit.advice.given.examples):
         raise FewtrialsError(
-            "Technique 3 uses advice only before the first step. Give advice=, or choose "
-            "q-augmentation, which does the same for advice that is still being taught."
+            "Technique 3 needs advice that is known before the first step. Give that as advice=, "
+            "or choose q-augmentation, which does the same with advice that comes on the way."
         )
     return kit.learner()
 

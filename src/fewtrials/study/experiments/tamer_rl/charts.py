@@ -49,6 +49,11 @@ def _draw_curves(panel: Axes, grid: Grid, start: str, model: str) -> None:
             figures.curve(
                 panel, [block.mean() + 1 for block in blocks], means, _label(agent), index
             )
+    # The first episodes are so much worse that they would flatten all the rest.
+    lines = [np.asarray(line.get_ydata()) for line in panel.lines]
+    if lines and len(lines[0]) == POINTS:
+        low, high = min(line[2:].min() for line in lines), max(line.max() for line in lines)
+        panel.set_ylim(low - 3, high + 3)
     panel.set(title=figures.text(f"{model}, {start}"), xlabel="episode", ylabel="return")
 
 

@@ -25,11 +25,22 @@ class Claim(NamedTuple):
 
 
 CLAIMS = (
-    *(Claim(f"{n} beats both alone", "final", [n], BOTH_ALONE, ["pessimistic"]) for n in "3467"),
-    *(Claim(f"{n} beats both alone", "cumulative", [n], BOTH_ALONE) for n in "167"),
-    *(Claim(f"{n} beats SARSA(λ)", "cumulative", [n], [SARSA_ALONE]) for n in "1674"),
-    *(Claim(f"{n} is worse than SARSA(λ)", "cumulative", [SARSA_ALONE], [n]) for n in "2358"),
-    Claim("fading advice (1, 6, 7) beats changing Q (2, 3, 4)", "cumulative", "167", "234"),
+    *(
+        Claim(f"{n} beats both alone", "final", [n], BOTH_ALONE, ["pessimistic"])
+        for n in ("3", "3b", "4", "6", "7")
+    ),
+    *(Claim(f"{n} beats both alone", "cumulative", [n], BOTH_ALONE) for n in ("1", "6", "7")),
+    *(Claim(f"{n} beats SARSA(λ)", "cumulative", [n], [SARSA_ALONE]) for n in ("1", "4", "6", "7")),
+    *(
+        Claim(f"{n} is worse than SARSA(λ)", "cumulative", [SARSA_ALONE], [n])
+        for n in ("2", "3", "3b", "5", "8")
+    ),
+    Claim(
+        "fading advice (1, 6, 7) beats changing Q (2, 3, 4)",
+        "cumulative",
+        ["1", "6", "7"],
+        ["2", "3", "4"],
+    ),
 )
 
 
