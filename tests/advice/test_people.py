@@ -58,15 +58,19 @@ def maze_episodes():
 
 
 def taught_maze(sign, **settings):
+    def press_all(presses):
+        for value, time in presses:  # the key drops those that the log repeats
+            run.feedback(sign * float(value), time=float(time), key=time)
+
     run = ft.Run(MultiDiscrete([6, 6]), Discrete(4), agent="tamer", **settings)
     moves = {}
     for episode in maze_episodes():
+        press_all(episode[0][2])
         for (position, action, _, start), (following, _, presses, end) in pairwise(episode):
             run.act(position, time=start)
             run.observe(0.0, following or [5, 0], not following, executed=action[0], time=end)
             moves[*position, action[0]] = tuple(following or [5, 0])
-            for value, time in presses:
-                run.feedback(sign * float(value), time=float(time), key=time)
+            press_all(presses)
     return run, moves
 
 

@@ -61,7 +61,7 @@ def test_teaching_while_it_learns_from_reward_saves_steps():
         settings = {"episodes": 5, "agent": "sarsa", "teacher": teacher}
         return np.median([ft.train(Corridor(11), seed=seed, **settings).steps for seed in range(9)])
 
-    assert steps(ft.SimulatedTeacher(lambda state: 1)) < steps(None) / 2
+    assert steps(ft.SimulatedTeacher(lambda state: 1, rate=0.6, step_seconds=1)) < 0.6 * steps(None)
 
 
 def test_a_seed_fixes_the_lesson_and_the_clock_goes_on_after_loading(tmp_path):

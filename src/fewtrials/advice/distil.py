@@ -1,6 +1,7 @@
 """Teaches one value function what another one, or a Python function, says."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -41,12 +42,13 @@ def distilled(values: Values, observations: Floats, targets: Floats, exact: bool
     """The values, fitted to targets[observation, action]. `exact` suits a table."""
     values = values.with_room(len(observations))
     observations, targets = np.ascontiguousarray(observations), np.ascontiguousarray(targets)
+    rows = np.arange(len(observations))
     if exact:
-        match_all(values, observations, targets)
+        regress(cast(Linear, values)._replace(step_size=1.0), observations, targets, rows, 1.0)
     else:
-        order = np.random.default_rng(0).permutation(PASSES * len(observations))
+        order = np.random.default_rng(0).permutation(np.tile(rows, PASSES))
         haste = _haste(values, observations[0]) if len(observations) else 1.0
-        regress(values, observations, targets, order % max(1, len(observations)), haste)
+        regress(values, observations, targets, order, haste)
     return values
 
 
@@ -67,12 +69,6 @@ def regress(
         values.encode(observations[row], 0)
         for action in range(targets.shape[1]):
             values.nudge(0, action, haste * (targets[row, action] - values.value(0, action)))
-
-
-@routine
-def match_all(values: Values, observations: Floats, targets: Floats) -> None:
-    for row in range(len(observations)):
-        match(values, observations[row], targets[row])
 
 
 @kernel

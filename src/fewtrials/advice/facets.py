@@ -17,6 +17,8 @@ from fewtrials.values.scale import Scale, ScaleSettings, scale
 TILINGS_A_NUMBER, MOST_TILINGS = 64, 1024
 ORDERS = 1, 1, 2, 3  # how many numbers the tilings cross, in turn
 COARSEST, FINEST = 1, 16  # tiles along a number
+AT_ZERO = 0.25  # the share of edges that are moved onto 0, since the sign of a number often matters
+ROUNDING = 1e-9  # of a tile; so 0 itself always counts as positive
 ROOM = 256  # weights for each tiling; one with more tiles lets some share a weight
 
 
@@ -65,12 +67,17 @@ def facets(layout: Layout, settings: ScaleSettings) -> Facets:
     tiles = COARSEST * (FINEST / COARSEST) ** (random.random((tilings, 1)) / np.sqrt(order))
     tiles = np.where(layout.category[entries], 1.0, tiles) * (np.arange(sides) < order)
     counts = np.ceil(tiles).astype(np.int64) + 1 | 1
+    scaled = scale(layout, settings)
+    zeros = np.array([scaled.unit(np.zeros(layout.width), entry) for entry in range(layout.width)])
+    shifts, signed = random.random(tiles.shape), (zeros > 0) & (zeros < 1)
+    aligned = signed[entries] & (random.random(tiles.shape) < AT_ZERO)
+    shifts = np.where(aligned, (ROUNDING - zeros[entries] * tiles) % 1, shifts)
     return Facets(
-        scale=scale(layout, settings),
+        scale=scaled,
         category=layout.category,
         entries=np.ascontiguousarray(entries),
         tiles=tiles,
-        shifts=random.random(tiles.shape) * ~layout.category[entries],
+        shifts=shifts * ~layout.category[entries],
         strides=np.cumprod(counts, axis=1) // counts,
         positions=np.zeros(layout.width),
     )

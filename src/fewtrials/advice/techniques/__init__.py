@@ -35,10 +35,10 @@ class Technique(NamedTuple):
 
 TECHNIQUES = {
     "reward-shaping": Technique("1", reward_shaping, ANNEALED, 0.5, SIZE),
-    "extra-feature": Technique("2", extra_feature, CONSTANT, 0.3, SIZE, in_rewards=False),
-    "q-initialisation": Technique("3", q_initialisation, CONSTANT, 5.0, SPREAD),
-    "q-pretraining": Technique("3b", q_pretraining, CONSTANT, 5.0, SPREAD),
-    "q-augmentation": Technique("4", q_augmentation, CONSTANT, 5.0, SPREAD),
+    "extra-feature": Technique("2", extra_feature, CONSTANT, 0.1, SIZE, in_rewards=False),
+    "q-initialisation": Technique("3", q_initialisation, CONSTANT, 2.0, SPREAD),
+    "q-pretraining": Technique("3b", q_pretraining, CONSTANT, 2.0, SPREAD),
+    "q-augmentation": Technique("4", q_augmentation, CONSTANT, 2.0, SPREAD),
     "extra-action": Technique("5", extra_action, CONSTANT, 1.0, AS_GIVEN, in_rewards=False),
     "action-biasing": Technique("6", action_biasing, ANNEALED, 50.0, SPREAD),
     "control-sharing": Technique("7", control_sharing, ANNEALED, 2.0, AS_GIVEN, in_rewards=False),
