@@ -198,8 +198,9 @@ def test_influence_fades_by_the_step_where_nobody_teaches(tmp_path):
 
 
 def test_tamer_ignores_reward_until_it_practises():
-    run = walk(tamer(weight=0.1), 24, reward=-10.0)
-    run.feedback(1, step=0)
+    run = walk(tamer(weight=0.1), 24, action=0, reward=10.0)
+    walk(run, 24, start=4.0, action=1, reward=-10.0)
+    run.feedback(1, step=24)
     assert run.policy(0) == 1
     run.practising = True
     assert run.policy(0) == 0

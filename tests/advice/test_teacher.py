@@ -56,6 +56,14 @@ def test_a_late_and_fallible_teacher_gets_the_car_up_and_a_random_one_does_not()
     assert np.mean([best_of_five(seed, 0.5) < 130 for seed in range(10)]) <= 0.2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_practice_alone_does_not_undo_the_lesson(seed):
+    teacher = ft.SimulatedTeacher(lambda state: 2 if state[1] > 0 else 0)
+    run = ft.train("MountainCar-v0", episodes=5, seed=seed, agent="tamer", teacher=teacher)
+    run.teaching, run.practising = False, True
+    assert run.train(episodes=60).episode_log.length[-30:].mean() < 130
+
+
 def test_teaching_while_it_learns_from_reward_saves_steps():
     def steps(teacher):
         settings = {"episodes": 5, "agent": "sarsa", "teacher": teacher}

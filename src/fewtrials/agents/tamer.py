@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from fewtrials.advice.following import Following
+import numpy as np
+
+from fewtrials.advice.following import Following, Wary
 from fewtrials.advice.techniques import USUAL_TECHNIQUE
 from fewtrials.agents.advised import AdvisedAgent
 from fewtrials.agents.base import Context
@@ -36,8 +38,9 @@ class TamerAgent(AdvisedAgent):
             technique=settings.technique or USUAL_TECHNIQUE,
         )
         super().__init__(context, practice, partial(sarsa, context, practice))
-        random = stream(context.seed, "ties")
-        self.actor = Following(self.actor, cell(settings.practising), cell(-1), random)
+        wary = Wary(self.actor.learner, self.rule().discount, np.zeros(2))
+        pupil, random = self.actor._replace(learner=wary), stream(context.seed, "ties")
+        self.actor = Following(pupil, cell(settings.practising), cell(-1), random)
 
     @classmethod
     def advice_values(cls, settings: Any) -> ValueSettings:

@@ -61,6 +61,7 @@ class Rig:
         mask: Any,
         time: float,
         source: int | None,
+        write: bool,
     ) -> None:
         if not self.pending:
             raise FewtrialsError("observe reports what followed an action. Call act first.")
@@ -83,7 +84,7 @@ class Rig:
             source = OVERRIDDEN if action != chosen else record.source
         record.write(step, source, started, time)
         try:
-            if self.journal:
+            if self.journal and write:
                 self.journal.commit()
         finally:  # the step stays in memory, and is written with the next commit that succeeds
             parts.actor().observe(step)

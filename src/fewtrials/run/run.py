@@ -200,16 +200,18 @@ class Run(Teachable):
         mask: Any = None,
         time: float | None = None,
         source: int | None = None,
+        write: bool = True,
     ) -> None:
         """Learn what followed `act`. The step is in the run file when this returns.
 
         `executed` is the action really taken, if the rig overrode it. `mask` is the next state's.
+        `write=False` leaves the step to the next write, for a simulator that outruns the disk.
         """
         if not isinstance(self._mode, Rig):
             raise FewtrialsError("observe reports what followed an action. Call act first.")
         outcome = reward, next_observation, bool(terminated), bool(truncated)
         with self.parts.teaching.lock:
-            self._mode.observe(outcome, executed, mask, self._now(time), source)
+            self._mode.observe(outcome, executed, mask, self._now(time), source, write)
 
     def abandon(self) -> None:
         """End the open episode as truncated. The next `act` starts a new one."""
