@@ -11,7 +11,7 @@ from fewtrials.study import statistics
 from fewtrials.study.experiments.tamer_rl import setup
 from fewtrials.study.experiments.tamer_rl.charts import add_charts
 from fewtrials.study.experiments.tamer_rl.claims import add_claims
-from fewtrials.study.experiments.tamer_rl.grid import Grid, measured, tuned
+from fewtrials.study.experiments.tamer_rl.grid import Grid, Weights, measured, tuned
 from fewtrials.study.reporting.report import Report
 from fewtrials.study.running.runner import Runner
 
@@ -31,7 +31,7 @@ def reproduce(runner: Runner, seeds: range, settings: Settings) -> Report:
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(name).expanduser() for name in settings.advice]
         models = _named(files or setup.simulated_advice(Path(folder)))
-        weights = setup.WEIGHTS
+        weights: Weights = setup.WEIGHTS
         if settings.tune:
             first = seeds.stop + TUNING_OFFSET
             weights = tuned(runner, range(first, first + TUNING_SEEDS), models, settings.episodes)

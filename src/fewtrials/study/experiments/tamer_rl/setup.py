@@ -67,8 +67,8 @@ def simulated_advice(folder: Path) -> list[Path]:
     files = []
     for name, habits in TEACHERS.items():
         teacher = SimulatedTeacher(_swing, **habits)
-        settings = dataclasses.asdict(FEATURES) | {"agent": "tamer", "teacher": teacher}
-        lesson = train(TASK, episodes=LESSON_EPISODES, **settings)
+        features = dataclasses.asdict(FEATURES)
+        lesson = train(TASK, episodes=LESSON_EPISODES, agent="tamer", teacher=teacher, **features)
         files.append(folder / f"{name}.model")
         write_model(files[-1], cast(Linear, lesson.parts.advice.opinion.values))
     return files
