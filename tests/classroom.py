@@ -176,17 +176,22 @@ def step_of(page):
     return int(page.text_content("#step"))
 
 
-def teach_the_car(page, random, episodes, is_done=lambda length: False):
-    """A scripted teacher: it praises pushing the way that the car is rolling, and blames the rest.
+def best_push(position, velocity):
+    """The way that the car is rolling, but from the left of the valley the first swing is right."""
+    return "right" if velocity > (-0.008 if position < -0.48 else 0) else "left"
 
-    It judges about two steps a second, 0.2 to 0.8 s after it saw them, and is wrong one time in
-    ten. It reads the speed from the frames that the page gets. Returns the episodes' lengths.
+
+def teach_the_car(page, random, episodes, is_done=lambda length: False):
+    """A scripted teacher, which returns the episodes' lengths.
+
+    It judges every other step, 0.2 to 0.8 s after it saw it, and is wrong one time in ten. It
+    reads the car's state from the frames that the page gets.
     """
     frames, lengths, due, judged = {}, [], [], 0
 
     def note(text):
         if (frame := json.loads(text))["type"] == "frame":
-            frames[frame["episode"], frame["step"]] = frame["place"][1], frame["ended"]
+            frames[frame["episode"], frame["step"]] = frame
 
     page.on("websocket", lambda connection: connection.on("framereceived", note))
     page.reload()
@@ -195,10 +200,9 @@ def teach_the_car(page, random, episodes, is_done=lambda length: False):
         now, fresh = page.evaluate("(n) => [performance.now(), seen.steps.slice(n)]", judged)
         judged += len(fresh)
         for episode, step, time_seen, move in fresh:
-            speed, ended = frames[episode, step]
-            lengths += [step] * ended
-            if step and random.random() < 0.3:
-                right = move.endswith("right" if speed > 0 else "left")
+            lengths += [step] * frames[episode, step]["ended"]
+            if step and random.random() < 0.5:
+                right = move.endswith(best_push(*frames[episode, step - 1]["place"]))
                 key = "g" if right != (random.random() < 0.1) else "b"
                 due.append((time_seen + random.uniform(200, 800), key))
         due.sort()

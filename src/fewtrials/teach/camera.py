@@ -16,6 +16,7 @@ from fewtrials.teach.messages import Data
 MODES = ("rgb_array", "ansi")
 LARGEST = 1000  # pixels a side
 SHARP_AREA = 300**2  # a smaller picture is enlarged on the page, where JPEG's blur would show
+PAPER = 240
 MOST_CHARACTERS = 20_000
 
 
@@ -53,8 +54,9 @@ def _image(pixels: object) -> Data:
         image.save(buffer, "PNG", compress_level=1)
     else:
         image.save(buffer, "JPEG", quality=90, subsampling=0)
-    corners = {image.getpixel((x, 0)) for x in (0, image.width - 1)}
-    ground = corners.pop() if len(corners) == 1 else None  # fills the margins beside the picture
+    # Blank paper is continued into the margins. Any other colour would look like more scenery.
+    corner = np.asarray(image.getpixel((0, 0)))
+    ground = corner.tolist() if corner.min() >= PAPER else None
     return {"image": base64.b64encode(buffer.getvalue()).decode(), "ground": ground}
 
 

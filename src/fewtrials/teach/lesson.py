@@ -28,7 +28,7 @@ class Lesson:
         self._held: int | None = None  # and for those after it
         self._curve = curve(run.episode_log)
         self._map: PolicyMap | None = None
-        if not plan.locked and PolicyMap.suits(self.parts):
+        if not plan.locked and PolicyMap.suits(self.parts, env):
             self._map = PolicyMap(self.parts, env, self._description["numbers"])
         self._switch()
         self.restart()

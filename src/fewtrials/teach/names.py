@@ -33,7 +33,7 @@ _AIMS = {
     "AcrobotEnv": "It should swing its tip above the line.",
     "CartPoleEnv": "It should keep the pole upright.",
     "CliffWalkingEnv": "It should cross to the far corner and not fall.",
-    "FrozenLakeEnv": "It should reach the gift and avoid the holes.",
+    "FrozenLakeEnv": "It should reach the far corner and avoid the holes.",
     "LunarLander": "It should land softly between the flags.",
     "MazeEnv": "It should reach the green square.",
     "MountainCarEnv": "It should rock its way up to the flag.",

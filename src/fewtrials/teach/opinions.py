@@ -46,10 +46,12 @@ class PolicyMap:
         self._seen = np.full((2, parts.sensor.layout.width), [[math.inf], [-math.inf]])
 
     @staticmethod
-    def suits(parts: Parts) -> bool:
+    def suits(parts: Parts, env: Env) -> bool:
+        """Many numbered states with no places, such as Taxi's, make no map."""
         layout = parts.sensor.layout
-        too_many = layout.category & (layout.high - layout.low >= MOST_CELLS ** (3 - layout.width))
-        return layout.width <= 2 and parts.settings.history == 1 and not too_many.any()
+        scattered = (layout.category & (layout.high - layout.low >= MOST_CELLS)).any()
+        flat = layout.width <= 2 and parts.settings.history == 1
+        return flat and (not scattered or _grid_of(env, parts) is not None)
 
     def place(self, vector: Floats) -> list[float]:
         """Where an observation is, in the units of the axes."""
@@ -109,7 +111,8 @@ class PolicyMap:
         ranked = [0.0] if values is None else values.tolist()
         best = max(ranked)
         spread = best - min(ranked)
-        return (ranked.index(best), spread) if 0 < spread < math.inf else (UNDECIDED, 0.0)
+        decided = 0 < spread < math.inf and ranked.count(best) == 1
+        return (ranked.index(best), spread) if decided else (UNDECIDED, 0.0)
 
     def _publish(self) -> None:
         actions, spreads = np.transpose(self._choices)
@@ -124,13 +127,10 @@ class PolicyMap:
 
 
 def _grid_of(env: Env, parts: Parts) -> tuple[int, int] | None:
-    """Rows and columns for numbered states: the task's own, or else those of a page of text."""
+    """The rows and columns of a grid world that numbers its cells, as Gymnasium's do."""
     layout, inner = parts.sensor.layout, env.unwrapped
-    if layout.width > 1 or not layout.category[0]:
+    shape = getattr(inner, "shape", (getattr(inner, "nrow", 0), getattr(inner, "ncol", 0)))
+    if layout.width > 1 or not layout.category[0] or np.shape(shape) != (2,):
         return None
-    states = int(layout.high[0] - layout.low[0]) + 1
-    own = getattr(inner, "shape", (getattr(inner, "nrow", 0), getattr(inner, "ncol", 0)))
-    if np.shape(own) == (2,) and math.prod(own) == states:
-        return int(own[0]), int(own[1])
-    columns = states if states <= CELLS[1] else math.isqrt(2 * states)
-    return math.ceil(states / columns), columns
+    fits = math.prod(shape) == layout.high[0] - layout.low[0] + 1 <= MOST_CELLS**2
+    return (int(shape[0]), int(shape[1])) if fits else None

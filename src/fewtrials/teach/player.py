@@ -79,9 +79,11 @@ class Player:
     def _hurry(self) -> None:
         self.show.advance(0.0)
         self.playing = self.show.hurries
-        if self.clock() >= self._due or not self.playing:
+        if (started := self.clock()) >= self._due or not self.playing:
             self._send_frame(FRAME_SECONDS)
             self._schedule(FRAME_SECONDS)
+            # A task that is slow to draw still spends half of its time on practice.
+            self._due = max(self._due, 2 * self.clock() - started)
             self._tell_news()
 
     def _schedule(self, seconds: float) -> None:

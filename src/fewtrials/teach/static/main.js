@@ -88,7 +88,7 @@ function show(frame, passedOver) {
     render(Object.assign(state, { begun: true }));
     remark(`Step ${frame.step}: ${state.lesson.actions[frame.action] ?? "a new episode"}.`);
   }
-  if (frame.ended && state.status.practice === null) {
+  if (frame.ended && (frame.row !== null || state.lesson.replay)) {
     const score = state.lesson.locked ? "" : `, with a score of ${number(frame.total)}`;
     remark(`Episode ${number(frame.episode)} ended after ${number(frame.step)} steps${score}.`);
   }

@@ -16,7 +16,7 @@ export function drawMap(map, names) {
   label($("map-up"), axes[1]);
   paint(map, names);
   const entries = names.slice(0, MOST_IN_LEGEND).map((name, action) => entry(name, "", colourOf(action)));
-  $("legend").replaceChildren(...entries, entry("no idea yet", "none"), entry("now", "now"));
+  $("legend").replaceChildren(...entries, entry("undecided", "none"), entry("now", "now"));
 }
 
 export function markPlace(place) {
@@ -67,7 +67,7 @@ function entry(name, className, background = "") {
 function described(actions, names) {
   const shares = [...new Set(actions)].map((action) => {
     const percent = Math.round((100 * actions.filter((other) => other === action).length) / actions.length);
-    return `${names[action] ?? "no idea yet"} ${percent}%`;
+    return `${names[action] ?? "undecided"} ${percent}%`;
   });
   return `Map of its choices: ${shares.join(", ")}`;
 }
