@@ -192,5 +192,7 @@ def test_a_locked_study_works_by_touch_on_a_phone_and_can_be_replayed(serve, bro
         replay.tap("#start")
         reads(replay, "#banner", "the whole recording")
         reads(replay, "#sign", "Bad")
+        replay.get_by_role("button", name="From the start").tap()
+        watch_until(replay, lambda: step_of(replay) == 0)
         assert replay.evaluate("document.documentElement.scrollWidth") == 360
         assert not replay.errors

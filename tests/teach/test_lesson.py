@@ -126,7 +126,7 @@ def test_practice_learns_from_reward_and_comes_back_paused(open_tab):
     tab.wait(6)
     assert tab.run.step_log.source.tolist() == [TAUGHT] + [LIVE] * 400
     assert np.median(tab.last("curve")["returns"][-10:]) == -5
-    assert (tab.run.teaching, tab.run.practising) == (True, False)
+    assert (tab.run.teaching, tab.run.practising) == (True, True)  # it keeps what it practised
     assert (tab.last("status")["playing"], tab.last("status")["practice"]) == (False, None)
     assert len(tab.all("frame")) < 200  # it hurries, and shows a frame only every 30 ms
 

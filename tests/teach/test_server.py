@@ -159,6 +159,7 @@ def test_a_busy_port_gives_way_to_another_unless_it_was_asked_for(monkeypatch):
         (["missing.ft"], "There is no run file"),
         ([CAR, "--step-ms", "1"], "at least 30"),
         ([CAR, "--action-names", "a,b"], "has 3 actions"),
+        ([CAR, "--host", ""], "--host is empty"),
         ([CAR, "--agent", "sarsa"], "teaches the agent 'tamer'"),
         ([CAR, "--out", "trained.ft"], "exists"),
         (["trained.ft", "--out", "copy.ft"], "holds no lesson"),

@@ -20,7 +20,7 @@ class Lesson:
         self.run, self.parts, self.plan = run, run.parts, plan
         self.camera, self.stage = Camera(env, self.parts.sensor), Stage(env, self.parts)
         self.ledger = Ledger(run, plan.participant)
-        self.teaching, self.reward = True, plan.reward
+        self.teaching, self.reward = True, plan.reward or run.practising
         self._description: Data = described(run, env, plan, file) | {"replay": False}
         self._practice_left = 0
         self._episodes_taught = 0
@@ -153,6 +153,7 @@ class Lesson:
     def _practise(self, steps: int) -> None:
         hurried, self._practice_left = self.hurries, steps
         if self.hurries != hurried:
+            self.reward = True  # or it would come back and act as if it had never practised
             self._switch()
             if hurried:
                 self.restart()

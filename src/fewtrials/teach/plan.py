@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from fewtrials.errors import FewtrialsError
 from fewtrials.settings import setting
 from fewtrials.teach.messages import QUICKEST, SLOWEST
+
+LONGEST_ID = 100
 
 
 @dataclass(frozen=True)
@@ -16,3 +19,7 @@ class Plan:
     practice_steps: int = setting(10_000, "How long it practises alone.", least=1)
     aim: str | None = setting(None, "A sentence that says what the agent should achieve.")
     action_names: tuple[str, ...] = setting((), "What the page calls the actions.")
+
+    def __post_init__(self) -> None:
+        if len(self.participant) > LONGEST_ID:
+            raise FewtrialsError(f"A participant's id has at most {LONGEST_ID} characters.")

@@ -32,6 +32,8 @@ STATIC = Path(__file__).with_name("static")
 
 def listen(host: str, port: int | None) -> socket.socket:
     """Without a port: the usual one, or any other if that is busy."""
+    if not host:  # to a socket, this means every network
+        raise FewtrialsError("--host is empty. Leave it out to listen on this machine only.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, PORT if port is None else port), family=family)

@@ -14,7 +14,6 @@ export function introduce({ title, locked, replay, participant, aim }, stepMs) {
   document.body.classList.toggle("replay", replay);
   for (const id of ["controls", "panels", "score-box"]) $(id).hidden = locked;
   for (const id of ["guide", "undo", "thinking", "learning"]) $(id).hidden = replay;
-  if (replay) $("restart").firstChild.textContent = "Next episode";
   const speeds = new Map([[stepMs, `${stepMs} ms a step`], ...SPEEDS].sort((a, b) => b[0] - a[0]));
   $("speed").replaceChildren(...[...speeds].map(([value, name]) => element("option", { value }, name)));
   $("main").hidden = false;
@@ -39,6 +38,10 @@ export function render(state) {
   $("play").disabled = !inCharge(state) || lesson.locked;
   $("practise").disabled = !free || lesson.replay;
   for (const id of ["single", "restart", "speed", "teaching", "reward"]) $(id).disabled = !free || practising;
+  if (lesson.replay) {
+    $("restart").disabled = link !== "open" || !seat.yours;
+    write("restart-label", status.over ? "From the start" : "Next episode");
+  }
   $("undo").disabled = !free || !outbox.lastPress(status.undoable);
   for (const control of $("steering").children) control.disabled = !free || !status.teaching;
 
@@ -50,7 +53,7 @@ export function render(state) {
   write("practise", practising ? "Come back" : "Practise alone");
   write("pace", paceOf(state));
   $("pace").hidden = veiled || !$("pace").textContent;
-  $("speed").value = status.step_ms;
+  if (Number($("speed").value) !== status.step_ms) $("speed").value = status.step_ms;
   $("teaching").checked = status.teaching;
   $("reward").checked = status.reward;
   $("practice").hidden = !practising;
