@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -97,10 +96,9 @@ def scripted_lesson(browser, picture):
     with lesson(browser) as (page, _):
         print(f"steps with the scripted teacher: {teach_the_car(page, random.Random(1), 4)}")
         if picture:
-            watch_until(page, lambda: 85 < step_of(page) < 100)
+            watch_until(page, lambda: 100 < step_of(page) < 115)
             page.keyboard.press("g")
             page.screenshot(path=picture)
-            Image.open(picture).quantize(256, Image.Quantize.MAXCOVERAGE).save(picture)
 
 
 def main():

@@ -21,7 +21,7 @@ def go_on(page, steps):
 
 
 def saved(page, server):
-    reads(page, "#saved", "Everything is saved")
+    watch_until(page, lambda: not page.text_content("#waiting"))
     return server.run().presses
 
 
@@ -82,7 +82,7 @@ def test_no_press_is_lost_or_doubled_by_a_drop_a_reload_or_a_kill(serve, network
     way.down.clear()  # the press arrives, and its acknowledgement does not
     page.keyboard.press("g")
     watch_until(page, lambda: server.run().presses)
-    reads(page, "#saved", "1 press waiting")
+    reads(page, "#waiting", "1 press waiting")
     way.cut()
     assert [press.value for press in saved(page, server)] == [1]
 
@@ -99,7 +99,7 @@ def test_no_press_is_lost_or_doubled_by_a_drop_a_reload_or_a_kill(serve, network
     reads(page, "#banner", "No connection")
     page.keyboard.press("g")
     page.keyboard.press("b")
-    reads(page, "#saved", "2 presses waiting")
+    reads(page, "#waiting", "2 presses waiting")
     old_token = server.address.split("/")[-2]
     server = serve("lesson.ft", "--env", "toys:Corridor", "--port", str(server.port))
     reads(page, "#banner", "Open the new address")

@@ -4,10 +4,11 @@ import { $, element, number, write } from "./dom.js";
 
 const SPEEDS = [[1000, "Very slow"], [400, "Slow"], [150, "Normal"], [75, "Fast"], [30, "Very fast"]];
 
-export function introduce({ title, locked, replay, participant, aim }, stepMs) {
+export function introduce({ title, locked, replay, participant, aim, file }, stepMs) {
   document.title = `${replay ? "Replay of" : "Teach"} ${title}`;
   write("title", document.title);
   write("aim", aim);
+  write("file", locked ? "" : `${replay ? "Recorded" : "Saved as you go"} in ${file}`);
   write("participant", `Participant ${participant}`);
   $("participant").hidden = !participant;
   document.body.classList.toggle("narrow", locked);
@@ -60,7 +61,8 @@ export function render(state) {
   $("practice").value = status.practice ?? 0;
   write("good-count", number(status.good));
   write("bad-count", number(status.bad));
-  write("saved", savedOf(state));
+  const waiting = outbox.messages.length;
+  write("waiting", waiting ? `${waiting} ${waiting > 1 ? "presses" : "press"} waiting to be saved` : "");
 }
 
 function paceOf({ link, status, lesson }) {
@@ -69,13 +71,6 @@ function paceOf({ link, status, lesson }) {
   if (!status.playing) return "Paused";
   if (status.practice !== null) return "Practising alone";
   return status.teaching || lesson.replay ? "" : "Teaching is off";
-}
-
-function savedOf({ lesson, outbox }) {
-  const waiting = outbox.messages.length;
-  if (lesson.replay) return `Recorded in ${lesson.file}`;
-  if (waiting) return `${waiting} ${waiting > 1 ? "presses" : "press"} waiting to be saved`;
-  return lesson.locked ? "Everything is saved" : `Everything is saved in ${lesson.file}`;
 }
 
 function noticeOf({ link, farewell, seat, status, lesson }) {

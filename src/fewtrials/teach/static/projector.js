@@ -1,6 +1,9 @@
-// Shows frames in order, each for about as long as it should last, however unevenly they arrive.
+// Shows frames in order, each for as long as it should last, however unevenly they arrive.
 
-const CATCH_UP = 0.8; // frames that came in a bunch get this share of their time
+const CUSHION = 50; // milliseconds that a late frame waits, so that those after it can be on time
+const BEHIND = 150; // a frame that has waited this long came in a bunch,
+const CATCH_UP = 0.8; // and gets this share of its time
+const TOLERANCE = 4;
 const MOST_WAITING = 100; // a hidden tab draws nothing
 
 export class Projector {
@@ -11,7 +14,7 @@ export class Projector {
   // onShow gets the frame, and those passed over on the way to it.
   constructor(onShow) {
     this.onShow = onShow;
-    this.#tick();
+    this.#tick(0);
   }
 
   async add(frame) {
@@ -30,20 +33,27 @@ export class Projector {
     this.#due = 0;
   }
 
-  #tick() {
-    requestAnimationFrame(() => this.#tick());
-    const now = performance.now();
+  #tick(now) {
+    requestAnimationFrame((time) => this.#tick(time));
     const due = [];
-    // A frame of no set length answers a control, so it waits for nothing.
-    while (this.#waiting[0]?.ready && (this.#due <= now || !this.#waiting[0].seconds)) {
+    while (this.#waiting[0]?.ready && this.#start(this.#waiting[0]) <= now + TOLERANCE) {
       const frame = this.#waiting.shift();
-      this.#due = frame.seconds ? Math.max(this.#due, frame.ready) + CATCH_UP * 1000 * frame.seconds : 0;
+      let start = this.#start(frame);
+      // After a gap, the new beat is put in time with the screen's own.
+      if (start !== this.#due && now - start < CUSHION) start = now;
+      const share = start - frame.ready > BEHIND ? CATCH_UP : 1;
+      this.#due = frame.seconds ? start + share * 1000 * frame.seconds : 0;
       due.push(frame);
     }
     if (!due.length) return;
     this.current = due.pop();
     this.onShow(this.current, due);
     for (const frame of [this.current, ...due]) frame.bitmap?.close();
+  }
+
+  #start(frame) {
+    if (!frame.seconds) return 0; // it answers a control, so it waits for nothing
+    return frame.ready <= this.#due ? this.#due : frame.ready + CUSHION;
   }
 }
 
