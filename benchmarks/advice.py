@@ -4,11 +4,15 @@ python benchmarks/advice.py human --model H1-100.model   # against the eight tec
 python benchmarks/advice.py teacher [Acrobot Taxi]       # regret with a simulated teacher
 python benchmarks/advice.py wrong [MountainCar Acrobot Taxi]   # negated and random advice
 python benchmarks/advice.py lesson                       # how quickly `tamer` learns
+    python benchmarks/advice.py presses                      # the time of a press and of an undo
 """
 
 import argparse
 import functools
 import math
+import tempfile
+import time
+import timeit
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -171,8 +175,22 @@ def lesson(runner: Runner, seeds: range, options: argparse.Namespace, report: Re
     report.table("lesson", "A simulated teacher on MountainCar-v0.", rows)
 
 
+def presses(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    task, rows = TASKS["MountainCar"], []
+    for steps in (100, 1_000, 30_000):  # the first lesson only warms up
+        with tempfile.TemporaryDirectory() as folder:
+            settings = {"agent": "tamer", "teacher": ft.SimulatedTeacher(task.judge)}
+            run = ft.train(task.name, steps, out=Path(folder, "run.ft"), **settings)
+            row = {"presses": len(run.presses)}
+            for name, call in (("press", functools.partial(run.feedback, 1)), ("undo", run.undo)):
+                seconds = timeit.timeit(call, timer=time.process_time, number=3) / 3
+                row[f"{name}, ms"] = 1000 * seconds
+            rows.append(row)
+    report.table("presses", "CPU time, with a run file.", rows[1:])
+
+
 def main() -> None:
-    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson)}
+    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson, presses)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
