@@ -112,7 +112,7 @@ def test_failed_runs_are_reported_and_count_as_unsolved(study):
     tasks = [{"env": "bandit.py:Bandit", "env_kwargs": {"fragile": x}} for x in (True, False)]
     report = study(STUDY + STUCK + HOPEFUL, tasks=tasks, seeds=2, mark=1.5)
     counts = [(row["seeds"], row["failed"], row["solved"]) for row in report["summary"]]
-    assert counts == [(0, 2, 0), (0, 2, 0), (2, None, 0), (2, None, 1)]
+    assert counts == [(0, 2, 0), (0, 2, 0), (2, 0, 0), (2, 0, 1)]
     assert "the rig is on fire" in str(report)
     with pytest.raises(ft.FewtrialsError, match=r"Every run failed.*on fire"):
         study(STUDY, tasks=tasks[:1], seeds=2)

@@ -12,6 +12,7 @@ import fewtrials as ft
 from fewtrials.cli import application
 from fewtrials.memory.episodes import CUT, blank_episodes
 from fewtrials.run.curve import training_curve
+from fewtrials.study.portrait.charts import evened
 from fewtrials.study.portrait.maps import maps_of
 from fewtrials.study.portrait.portrait import portrait
 
@@ -45,6 +46,11 @@ def test_an_agent_without_values_is_mapped_by_the_returns_that_followed(monkeypa
     maps = maps_of(run.parts, None)
     assert np.array_equal(maps.value, [[(3 + 7) / 2, 2, np.nan, np.nan]], equal_nan=True)
     assert maps.x.centres().tolist() == [10, 11, 12, 13]
+
+
+def test_values_that_differ_by_rounding_errors_get_one_colour():
+    assert np.array_equal(evened(np.array([0.5, 0.5 + 1e-10, np.nan])), [0.5, 0.5, np.nan], True)
+    assert evened(np.array([0.5, 0.6])).tolist() == [0.5, 0.6]
 
 
 def test_the_curve_averages_whole_episodes():

@@ -40,6 +40,7 @@ class Charts:
                 figures.curve(axes, *scores.curves(), scores.agent, index)
             if (mark := task[0].task.mark) is not None:
                 axes.axhline(mark, color="0.55", linewidth=0.8, zorder=1)
+            _end_at_the_returns(axes, task)
             axes.set_ylabel("return")
             figures.steps_axis(axes)
 
@@ -101,3 +102,12 @@ class Charts:
                 room = (78 if roomy else 52) // min(columns, len(tasks))
                 axes.set_title(figures.text(task[0].task.name, room))
                 yield axes, task
+
+
+def _end_at_the_returns(axes: Axes, task: Sequence[Scores]) -> None:
+    """With few seeds, intervals reach far beyond any return that the task can give."""
+    marks = [] if task[0].task.mark is None else [task[0].task.mark]
+    seen = np.concatenate([marks, *(scores.returns.ravel() for scores in task)])
+    if len(seen) and (margin := 0.05 * np.ptp(seen)):
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, seen.min() - margin), min(high, seen.max() + margin))

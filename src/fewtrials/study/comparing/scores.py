@@ -62,7 +62,7 @@ class Scores(NamedTuple):
             row["solved"] = statistics.share(self.of_all("final_return") >= self.task.mark)
             row["steps_to_mark"] = statistics.median(steps)
             row["never"] = int(np.isinf(steps).sum())
-        return row | ({"failed": len(self.results.errors)} if self.results.errors else {})
+        return row | {"failed": len(self.results.errors)}
 
 
 def scores_of(task: Task, agent: str, results: Results) -> Scores:

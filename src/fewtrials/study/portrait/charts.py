@@ -44,7 +44,7 @@ def add_curves(report: Report, memory: Memory) -> None:
             x, y = [0, *episodes.steps[ends], memory.taken], [0, *tally, tally[-1]]
             counts.step(x, y, where="post", label=label, **figures.look(index))
         counts.legend()
-        counts.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        figures.count_ticks(counts.yaxis)
         for axes, label in ((returns, "return"), (counts, "count")):
             axes.set(ylabel=label, xlim=(0, 1.02 * memory.taken))
             figures.steps_axis(axes)
@@ -58,7 +58,9 @@ def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], rema
     with report.figure("maps", caption.strip(), 2 + rated, 3, height) as panels:
         *first, policy, visits = panels
         for axes in first:
-            _add_scale(axes, _draw(axes, maps, maps.value, maps.value_title, cmap="viridis"))
+            _add_scale(
+                axes, _draw(axes, maps, evened(maps.value), maps.value_title, cmap="viridis")
+            )
         _draw_policy(policy, maps, action_name)
         fewest = np.nanmin(maps.visits)
         scale = LogNorm(
@@ -69,6 +71,12 @@ def add_maps(report: Report, maps: Maps, action_name: Callable[[int], str], rema
         panels[0].set_ylabel(figures.text(maps.y.label, 30))
         for axes in panels[1:]:
             axes.tick_params(labelleft=False)
+
+
+def evened(values: Floats) -> Floats:
+    """Values that differ only by rounding errors would get the whole range of colours."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    return np.minimum(values, low) if math.isclose(low, high, rel_tol=1e-5) else values
 
 
 def _draw(axes: Axes, maps: Maps, layer: Floats, title: str, **colours: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 from numpy.typing import ArrayLike
@@ -125,8 +126,13 @@ def _lines(label: str) -> list[str]:
 
 def steps_axis(axes: Axes) -> None:
     axes.set(xlabel="real steps", xlim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    axes.xaxis.set_major_formatter(EngFormatter(sep="") if axes.get_xlim()[1] > 1e4 else "{x:,.0f}")
+    count_ticks(axes.xaxis)
+
+
+def count_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    large = axis.get_view_interval()[1] > 1e4
+    axis.set_major_formatter(EngFormatter(sep="") if large else "{x:,.0f}")
 
 
 def _add_legend(figure: Figure, axes: list[Axes]) -> None:

@@ -52,7 +52,7 @@ class Files:
             ):
                 raise FewtrialsError(
                     f"{file} changed while the study ran. Start the study again. "
-                    "If the runs write to it, name it by a str and not a Path."
+                    "A file that the runs write to must be given as a str, not as a Path."
                 )
 
     def _read(self, file: Path) -> bytes:
