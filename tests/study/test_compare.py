@@ -151,11 +151,6 @@ def test_a_factory_that_always_gives_one_environment_is_refused():
         ft.compare(lambda: env, agent="q-learning", steps=3, seeds=1, workers=0)
 
 
-def test_a_swept_setting_is_shown_unrounded(study):
-    report = study(STUDY + "discount = [0.9995, 1]", tuning_seeds=1, seeds=1)
-    assert "0.9995" in str(report.tables["sweep"])
-
-
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()

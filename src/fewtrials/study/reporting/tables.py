@@ -84,7 +84,9 @@ class Table(NamedTuple):
 
 def shown(cell: Any) -> str:
     if isinstance(cell, Estimate):
-        value, low, high = map(_rounded, cell)
+        blurred = (n for n in range(6) if _rounded(cell.low, n) == _rounded(cell.high, n))
+        more = max(blurred, default=-1) + 1 if cell.low < cell.high else 0
+        value, low, high = (_rounded(number, more) for number in cell)
         return f"{value} [{low}, {high}]" if cell.low < math.inf else value
     match cell := _plain(cell):
         case None:
@@ -100,11 +102,13 @@ def shown(cell: Any) -> str:
     return printable(str(cell))
 
 
-def _rounded(number: float) -> str:
+def _rounded(number: float, more: int = 0) -> str:
+    """`more` digits than usual keep the bounds of a narrow interval apart."""
     if math.isnan(number) or number == math.inf:
         return "never" if number > 0 else NOTHING
-    digits = 4 if abs(number) >= 10 else 3
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e12 else f"{number + 0.0:.{digits}g}"
+    if 1000 <= abs(number) < 1e12:
+        return f"{number:,.{more}f}"
+    return f"{number + 0.0:.{more + (4 if abs(number) >= 10 else 3)}g}"
 
 
 def wrapped(text: str) -> str:
