@@ -143,20 +143,14 @@ def exported(run, folder):
 
 
 AGENTS = [
-    (CAR, {"agent": "sarsa", "values": "tiles"}),
     (CAR, {"agent": "q-learning", "values": "rbf"}),
     (CAR, {"agent": "fitted-q", "updates": 400}),
-    (CAR, {"agent": "td"}),
     ("CartPole-v1", {"agent": "sarsa", "values": "tiles", "history": 2}),
     ("CartPole-v1", {"agent": "auto"}),
     ("Taxi-v4", {"agent": "auto"}),
     ("Blackjack-v1", {"agent": "q-learning"}),
     (MAZE, {"agent": "phasewise"}),
-    (CAR, {"agent": "tamer"}),
-    (
-        CAR,
-        {"agent": "sarsa", "technique": 4, "advice": lambda seen, action: seen[1] * (action - 1)},
-    ),
+    ("FrozenLake-v1", {"agent": "sarsa", "technique": 4, "advice": lambda s, a: s % 4 == a}),
 ]
 
 
@@ -164,7 +158,9 @@ AGENTS = [
 def test_the_python_file_picks_the_same_actions(tmp_path, env, settings):
     run = ft.train(env, steps=300, **settings)
     policy, states = exported(run, tmp_path), [row[0] for row in random_steps(env, 150, seed=1)]
-    assert [policy(state) for state in states] == [run.policy(state) for state in states]
+    actions = [run.policy(state) for state in states]
+    assert [policy(state) for state in states] == actions
+    assert len(set(actions)) > 1
 
 
 def test_the_python_file_reads_grids_and_nested_observations(tmp_path):

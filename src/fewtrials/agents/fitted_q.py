@@ -97,10 +97,8 @@ class FittedQAgent(Agent):
             self.think()
         fit = self._acting
         self._ask("acting", fit, observation, mask)
-        if self.context.layout.discrete:
-            if (appeal := self._scout.appeal(observation, mask)) is not None:
-                return self._chooser.choose(observation, appeal, mask)
-        return self._chooser.choose(observation, fit.scores, mask)
+        appeal = self._scout.appeal(observation, mask) if self.context.layout.discrete else None
+        return self._chooser.choose(observation, fit.scores if appeal is None else appeal, mask)
 
     def observe(self, step: Step) -> None:
         if step.terminated or step.truncated:

@@ -9,6 +9,7 @@ import numpy as np
 from fewtrials.arrays import Array, Integers
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.presses import Press
+from fewtrials.run.environments import Recipe
 from fewtrials.run.logs.cells import Reader
 from fewtrials.run.logs.endings import before
 from fewtrials.run.logs.log import Column, Log
@@ -88,6 +89,7 @@ def about_of(table: Table) -> dict[str, Any] | None:
         about = dict(json.loads(table.first_text(table.names.index(ABOUT)) or "{}"))
         for what in about.keys() & {"observations", "actions"}:
             rebuild(about[what])
+        Recipe(*about.get("environment", ())), dict(about.get("settings", {}))
     except (ValueError, TypeError, AssertionError) as error:
         raise FewtrialsError(
             f"{table.where}: the column {ABOUT} is damaged ({error}). Export the run again, or "
