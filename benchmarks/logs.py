@@ -2,7 +2,7 @@
 
 python benchmarks/logs.py scale ROWS     time and memory to load and to fit a log
 python benchmarks/logs.py cartpole       the score from 5,000 random steps
-python benchmarks/logs.py maze SEEDS HOW fitted-q with a network and five obstacles, online or offline
+python benchmarks/logs.py maze SEEDS HOW a network and five obstacles, online or offline
 """
 
 import resource
