@@ -269,3 +269,9 @@ TASKS = {
     "bsuite deep sea 14": Task(lambda: Bsuite("deep_sea", size=14, mapping_seed=0), 0.9, 30_000, 1),
     "MiniGrid DoorKey 5x5": Task(lambda: minigrid("DoorKey-5x5-v0"), 0.9, 20_000, 1),
 }
+
+HARD_TASKS = {
+    "deep sea 50": Task(lambda: gym.make("fewtrials/DeepSea-v0", size=50), 0.98, 20_000, 1),
+    "MiniGrid MultiRoom": Task(lambda: minigrid("MultiRoom-N4-S5-v1"), 0.1, 20_000, 1),
+    "MiniGrid KeyCorridor": Task(lambda: minigrid("KeyCorridorS3R2-v0"), 0.1, 20_000, 1),
+}

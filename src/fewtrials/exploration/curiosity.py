@@ -21,6 +21,7 @@ from fewtrials.randomness import Random
 
 # Entries of Curiosity.extremes.
 LOWEST, HIGHEST, TOP = range(3)  # rewards, and the best value of a state
+UNSEEN = 3  # how far below that the unseen states are, on average
 PRECISION = 0.1  # as a share of what a step's distance takes off
 LEAST_ROOM = 64
 
@@ -29,8 +30,8 @@ LEAST_ROOM = 64
 class Curiosity(NamedTuple):
     values: Values
     worth: Floats  # of exploring from each node, beyond its value
-    promise: Floats  # of the best try in each node itself
-    favour: Floats  # by node and action: a factor on the chance of a find
+    promise: Floats  # of the best try in each node itself, with what an untried one leads to
+    favour: Floats  # by node and action: advice's factor on all finds that way
     scores: Floats  # of the actions in the node of the last backup
     extremes: Floats
     temper: Temper
@@ -77,7 +78,7 @@ class Curiosity(NamedTuple):
             if node == END:
                 if action > 0:
                     break
-                find = temper.uses * span * temper.new_start
+                find = temper.uses * (extremes[UNSEEN] + span) * temper.new_start
             elif nodes.allowed[node, action]:
                 doubt = values.belief.wonder(node, action) + temper.novelty * (not nodes.seen[node])
                 uses = temper.uses * doubt * self.favour[node, action]
@@ -92,7 +93,8 @@ class Curiosity(NamedTuple):
             here = find + bonus - regret
             onward = self.going_on(node, action, here - temper.discount * find)
             self.scores[action] = max(here, onward)
-            best, promise = max(best, self.scores[action]), max(promise, here)
+            best = max(best, self.scores[action])
+            promise = max(promise, here if nodes.tries[node, action] else self.scores[action])
         self.promise[node] = promise
         best *= temper.restart if node == END else 1.0
         if abs(best - self.worth[node]) <= PRECISION * (1 - temper.discount) * best:
@@ -115,7 +117,8 @@ class Curiosity(NamedTuple):
             edge = edges.next_out[edge]
         if total == 0:
             return pay
-        return (pay * total + discount * onward) / (total - discount * stay)
+        onward *= self.favour[node, action]
+        return float((pay * total + discount * onward) / (total - discount * stay))
 
     def think(self, work: int) -> int:
         return sweep(self, self.values.belief, self.agenda, work)
@@ -126,13 +129,15 @@ def first_curiosity(values: Values, scales: Scales, temper: Temper, random: Rand
     nodes = values.belief.nodes
     size, actions = nodes.tries.shape
     top = values.value[nodes.seen].max(initial=values.stuck)
+    unseen = (top - values.value[1:][~nodes.seen[1:]]).clip(0)
+    below = unseen.sum() / max(1, len(unseen))
     curiosity = Curiosity(
         values=values,
         worth=np.zeros(size),
         promise=np.zeros(size),
         favour=np.ones((size, actions)),
         scores=np.zeros(actions),
-        extremes=np.array([scales.lowest, scales.highest, top]),
+        extremes=np.array([scales.lowest, scales.highest, top, below]),
         temper=temper,
         agenda=full_agenda(size),
         random=random,

@@ -5,15 +5,21 @@ import math
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats
+from fewtrials.models.graph.belief import Nodes
+from fewtrials.randomness import Random
 
 FIRST_AGREEMENT = 0.4  # the correlation that advice is credited with at first
 FIRST_STATES = 5  # as if it had shown it in this many states
 FULL_AGREEMENT = 0.4  # from here on it is trusted fully
+PATIENCE = 100  # repeated steps, over which that credit falls to 1/e
+UNHEEDED = 0.2  # the share of the time from then on, lest trusted advice hide the best way for ever
+SUSPICION = 0.2  # the doubt that trusted advice casts on an untried action that it rates worst
 SHARPNESS = 5.0  # the log of how much less a try promises if trusted advice rates it worst
 
 
-def trust_in(rates: Floats, values: Floats, tried: Flags, tolerance: float) -> float:
+def trust_in(rates: Floats, values: Floats, tries: Floats, tolerance: float) -> float:
     """From -1 to 1: whether advice favours the tried actions that proved best in their states."""
+    tried = tries > 0
     known = np.where(tried, values, -np.inf)
     best = known >= known.max(axis=1, keepdims=True) - tolerance
     telling = (tried & ~best).any(axis=1)
@@ -23,7 +29,9 @@ def trust_in(rates: Floats, values: Floats, tried: Flags, tolerance: float) -> f
     agreement = float((advised * proved).sum() / size) if size else 0.0
     # What chance alone would give does not count.
     evidence = math.copysign(max(0.0, abs(agreement) * states - math.sqrt(states)), agreement)
-    expected = (evidence + FIRST_AGREEMENT * FIRST_STATES) / (states + FIRST_STATES)
+    expected = (evidence + _goodwill(tries) * FIRST_AGREEMENT * FIRST_STATES) / (
+        states + FIRST_STATES
+    )
     return max(-1.0, min(1.0, expected / FULL_AGREEMENT))
 
 
@@ -33,6 +41,22 @@ def favour(rates: Floats, allowed: Flags, trust: float) -> Floats:
     best = liking.max(axis=-1, keepdims=True)
     dislike = np.where(allowed, best - trust * rates, 0.0)
     return np.exp(-SHARPNESS * np.minimum(dislike, abs(trust)))
+
+
+def is_heeded(tries: Floats, random: Random) -> bool:
+    """Whether advice guides the steps until the next fit."""
+    return random.uniform() >= UNHEEDED * (1 - _goodwill(tries))
+
+
+def cast_doubt(nodes: Nodes, rates: Floats, trust: float) -> None:
+    """Where experience is silent, the answer should lean towards advice."""
+    dislike = 1 - favour(rates, nodes.allowed, trust)
+    nodes.doubt[:] += SUSPICION * trust**2 * dislike * (nodes.tries == 0)
+
+
+def _goodwill(tries: Floats) -> float:
+    """Advice that leads in circles is never contradicted, so repeated steps wear its credit out."""
+    return math.exp((np.count_nonzero(tries) - tries.sum()) / PATIENCE)
 
 
 def _centred(table: Floats | Flags, tried: Flags) -> Floats:

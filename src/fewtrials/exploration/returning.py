@@ -3,14 +3,14 @@
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats
-from fewtrials.engine.contracts import restore, save
+from fewtrials.engine.contracts import RESET, restore, save
 from fewtrials.exploration.curiosity import Curiosity
 from fewtrials.memory.record import DEPTH
 from fewtrials.memory.store import Memory
 from fewtrials.models.graph.fitting import find_all
 
 MOST_SLOTS = 10_000  # beyond them, the least promising is given up
-LOYALTY = 1.0  # how much more than the way on from here another state must promise
+LONGEST_STAY = 50  # steps without a fresh start, while starts are still new
 DEAR_RESTORES = 2  # that cost real steps; the first may have been a check of the environment
 
 
@@ -25,6 +25,7 @@ class Returner:
         self._slots: dict[int, int] = {}  # by node
         self._left_at: int | None = None  # the real steps when a restore was asked for
         self._dear = 0
+        self._started_at = memory.taken
 
     def renumber(self, curiosity: Curiosity, kept: Flags) -> None:
         """The belief was replaced."""
@@ -32,11 +33,12 @@ class Returner:
         self._nodes[: self.size] = nodes = find_all(curiosity.values.belief.states, keys) + 1
         self._slots = {node: slot for slot, node in enumerate(nodes.tolist())}
 
-    def cut(self) -> None:
-        self._left_at = None
+    def start(self) -> None:
+        """An episode starts afresh."""
+        self._left_at, self._started_at = None, self.memory.taken
 
     def request(self, curiosity: Curiosity, node: int, observation: Floats) -> int | None:
-        """A save or a restore, or None if it is best to act here."""
+        """A save, a restore or a reset, or None if it is best to act here."""
         if self._left_at is not None:
             self._dear += self.memory.taken > self._left_at
             self._left_at = None
@@ -49,9 +51,12 @@ class Returner:
             self._observations[slot], self._depths[slot] = observation, depth
             self._nodes[slot], self._slots[node] = node, slot
             return save(slot)
+        # Branches seldom run out of time, and without that other starts would stay unknown.
+        if curiosity.temper.new_start and self.memory.taken >= self._started_at + LONGEST_STAY:
+            return RESET
         promises = curiosity.promise[self._nodes[: self.size]]
         best = int(promises.argmax())
-        if promises[best] <= LOYALTY * curiosity.worth[node]:
+        if promises[best] <= curiosity.worth[node]:
             # What is found here should be found with as much of the episode left as can be.
             if (
                 depth == self._depths[slot]

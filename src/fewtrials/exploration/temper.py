@@ -16,7 +16,7 @@ RANDOM_REACH = 20.0  # more where outcomes are random, as the safe way there is 
 REFINING = 0.5  # the share of the time, where all outcomes are random
 REFINING_USES = 3.0
 REFINING_REACH = 50.0
-RESTART = 0.7
+RESTART = 0.7  # what is left of a find if an episode must end first, where outcomes are random
 
 
 class Temper(NamedTuple):

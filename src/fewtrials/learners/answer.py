@@ -76,7 +76,7 @@ def episode_return(links: Links, choice: Integers, scales: Scales) -> float:
     pay = np.where(total > 0, np.bincount(source, share * reward, nodes), scales.usual)
     # Where nothing is known of the chosen action, the episode is taken to get nowhere.
     moves = sparse.csr_array((share, (target, source)), (nodes, nodes))
-    moves += sparse.diags_array((total == 0).astype(float))
+    moves = moves + sparse.diags_array((total == 0).astype(float))
     presence, result = np.eye(1, nodes, END)[0], 0.0
     for _ in range(scales.horizon):
         presence = moves @ presence

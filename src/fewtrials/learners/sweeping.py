@@ -141,8 +141,8 @@ def solved_values(belief: Belief, scales: Scales, discount: float, work: int) ->
 def action_table(values: Values) -> Floats:
     """What each action is worth in each node."""
     table = np.empty(values.belief.nodes.tries.shape)
-    for node in range(table.shape[0]):
-        for action in range(table.shape[1]):
+    for node in range(len(table)):
+        for action in range(len(values.ahead)):
             values.rate(node, action)
             table[node, action] = values.ahead[action] - values.risk[action]
     return table

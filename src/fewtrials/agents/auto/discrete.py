@@ -9,7 +9,7 @@ from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten, unflatten
 from fewtrials.engine.bound import MASK, STEP, VECTOR
 from fewtrials.exploration.curiosity import Curiosity, first_curiosity, with_room
-from fewtrials.exploration.heeding import favour, trust_in
+from fewtrials.exploration.heeding import cast_doubt, favour, is_heeded, trust_in
 from fewtrials.exploration.returning import Returner
 from fewtrials.exploration.temper import Temper, temper_for
 from fewtrials.jit import bind
@@ -26,6 +26,7 @@ from fewtrials.randomness import stream
 GROWTH = 0.05
 FEWEST_STEPS = 4
 STALE = 1.25  # the growth after which the expected return is worked out again
+TIE = 1e-3  # actions whose values differ by this share of the rewards' range are equally good
 
 # Work is counted in edges that are looked at.
 STEP_WORK = 30_000  # earned by a step
@@ -64,6 +65,8 @@ class DiscreteAuto(Agent):
         self._make_room()
         self._origin[:], self._origin_mask[:] = observation, mask
         node = self._arrive(observation * self.kept, mask, self._starting)
+        if self._starting and self.returner:
+            self.returner.start()
         self._starting = False
         if node >= self.advised and (rates := self._rates(observation[None])) is not None:
             self.curiosity.favour[node] = favour(rates[0], mask, self.trust)
@@ -84,8 +87,6 @@ class DiscreteAuto(Agent):
 
     def cut(self, observation: Floats, mask: Flags) -> None:
         self._starting = True
-        if self.returner:
-            self.returner.cut()
         self.think()
 
     def think(self) -> None:
@@ -104,6 +105,8 @@ class DiscreteAuto(Agent):
     def settle(self) -> None:
         if self.answered != self.context.memory.stored:
             model = self._fit()
+            if (rates := self._rates_of_nodes(model)) is not None:
+                cast_doubt(model.belief.nodes, rates, self.trust)
             work = ANSWER_FACTOR * self._work(model.belief)
             table, self.expected = best_table(model, self.context.discount, work)
             key = np.zeros(len(model.kept))
@@ -156,20 +159,24 @@ class DiscreteAuto(Agent):
         values = solved_values(model.belief, model.scales, discount, work)
         self.kept = model.kept
         self._use(first_curiosity(values, model.scales, temper_for(model, stored, random), random))
-        self._weigh_advice(values, model.scales)
+        self._weigh_advice(model, values)
         self._sweep(work)
         self.due = stored + max(FEWEST_STEPS, int(stored * GROWTH / self.settings.effort))
 
-    def _weigh_advice(self, values: Values, scales: Scales) -> None:
-        states, nodes = values.belief.states, values.belief.nodes
+    def _weigh_advice(self, model: Model, values: Values) -> None:
+        nodes = model.belief.nodes
         self.advised = len(nodes.seen)
-        # Entries that were left out get values that did occur.
-        some = self.context.memory.record.steps.observation[0]
-        rates = self._rates(np.where(self.kept, states.keys[: states.size[0]], some))
-        if rates is not None:
-            tolerance = 1e-3 * (scales.highest - scales.lowest) + values.tolerance
-            self.trust = trust_in(rates, action_table(values)[1:], nodes.tries[1:] > 0, tolerance)
-            self.curiosity.favour[1 : self.advised] = favour(rates, nodes.allowed[1:], self.trust)
+        if (rates := self._rates_of_nodes(model)) is not None:
+            tolerance = TIE * (model.scales.highest - model.scales.lowest) + values.tolerance
+            self.trust = trust_in(rates, action_table(values), nodes.tries, tolerance)
+            if is_heeded(nodes.tries, self.curiosity.random):
+                self.curiosity.favour[: self.advised] = favour(rates, nodes.allowed, self.trust)
+
+    def _rates_of_nodes(self, model: Model) -> Floats | None:
+        # END, and the entries that were left out, get values that did occur.
+        states, some = model.belief.states, self.context.memory.record.steps.observation[0]
+        keys = np.where(model.kept, states.keys[: states.size[0]], some)
+        return self._rates(np.vstack([some, keys]))
 
     def _rates(self, observations: Floats) -> Floats | None:
         """What advice thinks of each action, in units of its usual spread, if there is any."""

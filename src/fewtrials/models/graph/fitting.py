@@ -16,7 +16,7 @@ from fewtrials.models.graph.outcomes import (
     predict_outcomes,
 )
 from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
-from fewtrials.models.graph.tally import Counts
+from fewtrials.models.graph.tally import Counts, totals
 from fewtrials.models.graph.views import views
 from fewtrials.spaces.layout import Layout
 from fewtrials.values.index import StateIndex, add_all, state_index, with_room
@@ -106,7 +106,7 @@ class _Fit:
         ends = outcomes.ends[action, kind] | self.final[target]
         chance, jumps = outcomes.chance[leaf, kind], outcomes.jumps[action, kind]
         columns = source, action, target, ends, chance, leaf * KINDS + kind, jumps
-        return Predicted(*(column[target >= 0] for column in columns))
+        return Predicted._make(column[target >= 0] for column in columns)
 
     def links(self, predicted: Predicted) -> Links:
         counts, rewards = self.counts, self.rewards
@@ -173,16 +173,14 @@ class _Fit:
         endings = np.bincount(self.group, self.final[self.counts.target], size)
         rate = endings / (np.bincount(self.group, minlength=size) + 1)
         ways = np.bincount(predicted.target, predicted.chance, states).clip(LEAST_SHARE)
-        return (
-            np.bincount(predicted.target, predicted.chance * rate[predicted.group], states) / ways
-        )
+        return totals(predicted.target, predicted.chance * rate[predicted.group], states) / ways
 
     def _reward_group(self, group: Integers, target: Integers) -> Integers:
         """The reward for entering a final state belongs to that state."""
         return np.where(self.final[target], self.outcomes.chance.size + target, group)
 
     def _by_pair(self, values: Floats) -> Floats:
-        sums = np.bincount(self.counts.pair, values, len(self.keys) * self.actions)
+        sums = totals(self.counts.pair, values, len(self.keys) * self.actions)
         return sums.reshape(-1, self.actions)
 
     @staticmethod

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
-from fewtrials.models.graph.tally import Counts, numbered
+from fewtrials.models.graph.tally import Counts, numbered, totals
 
 LEAST_CHANGES = 10  # before an entry is judged
 LEAST_RESTLESS = 0.05  # the share of steps that must change it
@@ -23,7 +23,7 @@ def relevant_entries(counts: Counts) -> Flags:
     if len(kept) < 2:
         return kept
     rows = slice(None, None, -(-len(counts.source) // MOST_EDGES))
-    edges = Counts(*counts[:3], *(column[rows] for column in counts[3:]))
+    edges = Counts._make([*counts[:3], *(column[rows] for column in counts[3:])])
     before, after = edges.keys[edges.source], edges.keys[edges.target]
     kept = ~_wayward(edges, before, after)
     while not kept.all():
@@ -52,7 +52,7 @@ def depends(group: Integers, factor: Integers, outcome: Integers, visits: Floats
     row_group, column_group = rows[:, 0].astype(np.int64), columns[:, 0].astype(np.int64)
     margins = np.bincount(row, visits)[row_of] * np.bincount(column, visits)[column_of]
     size = np.bincount(group, visits)
-    statistic = np.bincount(row_group[row_of], np.bincount(cell, visits) ** 2 / margins) - 1
+    statistic = totals(row_group[row_of], np.bincount(cell, visits) ** 2 / margins) - 1
     freedom = (np.bincount(row_group) - 1) * (np.bincount(column_group) - 1)
     return _is_significant(statistic * (size - 1), freedom)
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from fewtrials.arrays import Floats, Integers
+from fewtrials.arrays import Floats, Integers, columns
+from fewtrials.models.graph.tally import totals
 
 MOST_LEAVES = 32
 MOST_EXAMPLES = 4096  # that splits are chosen on
@@ -32,11 +33,11 @@ class Rules(NamedTuple):
 def fit_rules(views: Integers, examples: Examples, kinds: int) -> Rules:
     leaf, splits = _grow(views, examples, kinds)
     cells = leaf[examples.state] * kinds + examples.kind
-    table = np.bincount(cells, examples.weight, (leaf.max() + 1) * kinds).reshape(-1, kinds)
+    table = totals(cells, examples.weight, (leaf.max() + 1) * kinds).reshape(-1, kinds)
     exception = np.zeros(len(leaf))
     for view, found in zip(views, splits, strict=True):
         # A split on a value can hide only while the action is hardly tried with that value.
-        tried = np.bincount(view[examples.state], examples.weight, view.max() + 1)
+        tried = totals(view[examples.state], examples.weight, view.max() + 1)
         rate = (found + UNSEEN_SPLITS / len(views)) / (np.count_nonzero(tried) + 2)
         exception += rate * (tried == 0)[view]
     return Rules(leaf, table, exception)
@@ -48,8 +49,8 @@ def _grow(views: Integers, examples: Examples, kinds: int) -> tuple[Integers, Fl
     if not len(views) or not len(examples.state):
         return leaf, splits
     every = -(-len(examples.state) // MOST_EXAMPLES)
-    state, kind, weight = (column[::every] for column in examples)
-    base = np.bincount(kind, weight, kinds) + 0.5
+    state, kind, weight = (column[::every] for column in columns(examples))
+    base = totals(kind, weight, kinds) + 0.5
     base /= base.sum()
     sizes = views.max(axis=1) + 1
     firsts = np.cumsum(sizes) - sizes
@@ -71,11 +72,11 @@ def _grow(views: Integers, examples: Examples, kinds: int) -> tuple[Integers, Fl
 
 def _best_split(cells: Integers, weight: Floats, base: Floats, price: Floats) -> int | None:
     kinds = len(base)
-    whole = np.bincount(cells[:, 0] % kinds, weight, kinds)
+    whole = totals(cells[:, 0] % kinds, weight, kinds)
     occur = whole > 0
     if occur.sum() < 2:
         return None
-    table = np.bincount(cells.ravel(), np.repeat(weight, cells.shape[1]), len(price) * kinds)
+    table = totals(cells.ravel(), np.repeat(weight, cells.shape[1]), len(price) * kinds)
     table, whole, base = table.reshape(-1, kinds)[:, occur], whole[occur], base[occur]
     values = np.flatnonzero(table.any(axis=1))
     inside = table[values]

@@ -28,7 +28,7 @@ class Scales(NamedTuple):
 def distances(links: Links, nodes: int) -> Floats:
     """The fewest steps from a start to each node."""
     graph = sparse.csr_array((links.weight, (links.source, links.target)), (nodes, nodes))
-    return np.asarray(csgraph.dijkstra(graph, indices=END, unweighted=True) - 1)
+    return np.asarray(csgraph.dijkstra(graph, indices=[END], unweighted=True)[0] - 1)
 
 
 def scales_of(counts: Counts, episodes: Episodes, distance: Floats) -> Scales:

@@ -72,11 +72,9 @@ class Tally:
         self._counted, sums = stored, self._sums
         states, edges = slice(sums.states.size[0]), slice(sums.edges.size[0])
         source, action, target, ends = sums.edges.keys[edges].T.astype(np.int64, order="C")
-        return Counts(
-            *(column[states].copy() for column in (sums.states.keys, sums.allowed, sums.starts)),
-            *(source, action, target, ends > 0),
-            *sums.moments[edges].T.copy(),
-        )
+        keys, allowed = sums.states.keys[states].copy(), sums.allowed[states].copy()
+        starts, moments = sums.starts[states].copy(), sums.moments[edges].T.copy()
+        return Counts(keys, allowed, starts, source, action, target, ends > 0, *moments)
 
     def _make_room(self, steps: int) -> None:
         old = self._sums
@@ -85,6 +83,11 @@ class Tally:
             allowed, starts = (enlarged(x, len(states.keys)) for x in (old.allowed, old.starts))
             moments = enlarged(old.moments, len(edges.keys))
             self._sums = _Sums(states, allowed, starts, edges, moments)
+
+
+def totals(group: Integers, values: Floats | Flags, groups: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.asarray(np.bincount(group, values, groups), np.float64)
 
 
 def numbered(*columns: Floats | Integers | Flags) -> tuple[Integers, Floats]:
@@ -103,13 +106,13 @@ def merged(counts: Counts, kept: Flags) -> Counts:
     np.logical_or.at(allowed, state, counts.allowed)
     edge, rows = numbered(state[counts.source], counts.action, state[counts.target], counts.ends)
     source, action, target, ends = rows.T.astype(np.int64, order="C")
-    visits = np.bincount(edge, counts.visits)
+    visits = totals(edge, counts.visits)
     # Offsets from one of the merged rewards, so that equal rewards stay exactly as they are.
     some = np.zeros(len(rows))
     some[edge] = counts.reward
-    reward = some + np.bincount(edge, counts.visits * (counts.reward - some[edge])) / visits
+    reward = some + totals(edge, counts.visits * (counts.reward - some[edge])) / visits
     scatter = counts.scatter + counts.visits * (counts.reward - reward[edge]) ** 2
-    starts, scatter = np.bincount(state, counts.starts), np.bincount(edge, scatter)
+    starts, scatter = totals(state, counts.starts), totals(edge, scatter)
     return Counts(keys, allowed, starts, source, action, target, ends > 0, visits, reward, scatter)
 
 
