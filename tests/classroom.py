@@ -176,13 +176,8 @@ def step_of(page):
     return int(page.text_content("#step"))
 
 
-def best_push(position, velocity):
-    """The way that the car is rolling, but from the left of the valley the first swing is right."""
-    return "right" if velocity > (-0.008 if position < -0.48 else 0) else "left"
-
-
 def teach_the_car(page, random, episodes, is_done=lambda length: False):
-    """A scripted teacher, which returns the episodes' lengths.
+    """A scripted teacher who praises pushing the way the car rolls. Returns episodes' lengths.
 
     It judges every other step, 0.2 to 0.8 s after it saw it, and is wrong one time in ten. It
     reads the car's state from the frames that the page gets.
@@ -202,7 +197,8 @@ def teach_the_car(page, random, episodes, is_done=lambda length: False):
         for episode, step, time_seen, move in fresh:
             lengths += [step] * frames[episode, step]["ended"]
             if step and random.random() < 0.5:
-                right = move.endswith(best_push(*frames[episode, step - 1]["place"]))
+                _, velocity = frames[episode, step - 1]["place"]
+                right = move.endswith("right" if velocity >= 0 else "left")
                 key = "g" if right != (random.random() < 0.1) else "b"
                 due.append((time_seen + random.uniform(200, 800), key))
         due.sort()

@@ -123,8 +123,10 @@ def test_practice_learns_from_reward_and_comes_back_paused(open_tab):
     tab.say("step")
     tab.say("practise", on=True)
     assert (tab.run.teaching, tab.run.practising) == (False, True)
-    tab.wait(6)
-    assert tab.run.step_log.source.tolist() == [TAUGHT] + [LIVE] * 400
+    tab.wait(1)
+    assert 0 <= tab.run.steps - ft.load(tab.file, out=False).steps <= 3  # saved with each frame
+    tab.wait(5)
+    assert ft.load(tab.file, out=False).step_log.source.tolist() == [TAUGHT] + [LIVE] * 400
     assert np.median(tab.last("curve")["returns"][-10:]) == -5
     assert (tab.run.teaching, tab.run.practising) == (True, True)  # it keeps what it practised
     assert (tab.last("status")["playing"], tab.last("status")["practice"]) == (False, None)

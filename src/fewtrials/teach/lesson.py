@@ -53,6 +53,8 @@ class Lesson:
         }
 
     def scene(self) -> Data:
+        if self.hurries and self.run.journal:  # a write for each step would take longer than it
+            self.run.journal.commit()
         scene: Data = {"picture": self.camera.picture(self.stage.vector), "row": None}
         if self.moment.action is not None and not self.hurries:
             row = self.parts.memory.stored - 1
@@ -145,6 +147,7 @@ class Lesson:
             mask=stage.mask,
             time=started + seconds,
             source=TAUGHT if self._is_taught and action == chosen else None,
+            write=not self.hurries,
         )
         if shown is not None:
             self.ledger.demonstrate()

@@ -28,7 +28,7 @@ function drawImage(bitmap, ground) {
   const { width, height } = bitmap;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   canvas.classList.toggle("coarse", Math.max(width, height) < COARSE);
-  canvas.getContext("2d").drawImage(bitmap, 0, 0);
+  canvas.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
 }
 
 // A terminal's colours are mixed with the page's own, to be legible in light and dark.

@@ -8,7 +8,7 @@ const KEYS = 9;
 
 export function drawOpinions(opinions, names) {
   const list = $("opinions");
-  // Rows are kept, so that the bars glide and a screen reader does not lose its place.
+  // Rows are kept, so that a screen reader does not lose its place.
   while (list.children.length < Math.min(names.length, MOST_BUTTONS)) {
     list.append(element("li", {}, element("span"), element("span", { className: "track" }, element("span")), element("span")));
   }
