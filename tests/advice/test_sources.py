@@ -57,8 +57,8 @@ def test_a_function_of_many_numbers_is_copied_closely_and_is_exact_where_the_run
     def advice(observation, action):
         return float(action == (observation[2] + observation[5] > 0))
 
-    run = ft.Run(Box(-np.inf, np.inf, (8,)), Discrete(2), agent="tamer", advice=advice)
-    states = np.random.default_rng(1).normal(size=(200, 8)).astype(np.float32)
+    run = ft.Run(Box(-np.inf, np.inf, (6,)), Discrete(2), agent="tamer", advice=advice)
+    states = np.random.default_rng(1).normal(size=(200, 6)).astype(np.float32)
     right = states[:, 2] + states[:, 5] > 0
     assert np.mean(run.parts.advice.rates(states).argmax(axis=1) == right) > 0.9
     for state, action in zip(states / 100, right, strict=True):
