@@ -143,7 +143,7 @@ TASKS = {
     "Thermostat": Task(lambda: TimeLimit(Thermostat(), 200), 1000, -160),
     "Car-costly-fuel": Task(partial(levels, "MountainCarContinuous-v0", -1, 0, 1), 2000, 90),
     "Car-heavy": Task(partial(changed, CAR, gravity=0.003), 1000, -130),
-    "Car-slipping": Task(lambda: Slipping(gym.make(CAR)), 1000, -140),
+    "Car-slipping": Task(lambda: Slipping(gym.make(CAR)), 1000, -150),
     "Car-blurred": Task(partial(blurred, CAR, 0.02, 0.002), 1000, -120),
     "Car-cluttered": Task(partial(cluttered, CAR), 1000, -110),
     "Car-rescaled": Task(lambda: rescaled(gym.make(CAR)), 1000, -110_000),

@@ -14,7 +14,7 @@ from fewtrials.learners.rehearsed.rules import blank_policy, stored_policy
 
 
 class Rules(gym.Env):
-    """One number, drawn from [-1, 1] at the start. `rule` gives the next, the reward and the end."""
+    """One number, drawn from [-1, 1] at the start. `rule` gives the next, reward and end."""
 
     observation_space = spaces.Box(-np.inf, np.inf, (1,), np.float64)
 

@@ -84,23 +84,26 @@ class Planner:
         total, life = float(results[RETURN].mean()), float(results[LIFE].mean())
         endless = life > 0.9 * self.steps
         stretch = self.horizon / self.steps if endless else 1.0
-        best_step, best_ending = model.world.rewards[:, 1].tolist()
-        # Lasting is an achievement only if steps are paid or if endings are punished.
-        pointless = best_step < 0 or (best_step == 0 and best_ending >= 0)
         return plan._replace(
             expected=stretch * (model.reward_unit * total + model.reward_base * life),
             scale=stretch * model.reward_unit * max(abs(total), life / 2),
-            idle=endless and pointless and not model.graded,
+            idle=endless and not (model.graded or model.only_survival),
         )
 
     def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
-        """A later rule must be clearly better, since it has more freedom to exploit errors."""
+        """A later rule must be clearly better, since it has more freedom to exploit errors.
+
+        The largest errors are about where episodes end, while few have ended.
+        """
+        margin = 0.02 + (0.6 / math.sqrt(self.model.endings) if self.model.can_end else 0.0)
         luck = self.random.integers(2**32)
         values = [stage.play(r, np.random.default_rng(luck), blocks)[VALUE, 0] for r in rules]
         best = 0
         for place, value in enumerate(values):
             gains = value - values[best]
-            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + 0.02 * abs(value.mean()):
+            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + margin * min(
+                abs(value.mean()), abs(values[best].mean())
+            ):
                 best = place
         return rules[best]
 
@@ -119,6 +122,8 @@ class Planner:
         model = self.model
         plain = model.visited[:, : model.world.plain]
         known = np.column_stack([plain.min(axis=0), plain.max(axis=0)])
+        if model.only_survival:  # the further from the edge, the more of a surprise it can bear
+            known = (known + 2 * np.median(plain, axis=0)[:, None]) / 3
         known[~model.controlled[: len(known)]] = -1e9, 1e9
         nothing = np.zeros(0, np.int64), singles(np.zeros((0, 0)))
         return Aim(self.discount, 1.0, CAUTION, singles(known), *nothing)

@@ -36,9 +36,20 @@ class Model(NamedTuple):
     controlled: Flags  # the coordinates that the actions affect
     reward_base: float  # a real reward is base + unit × the world's
     reward_unit: float
-    can_end: bool
+    endings: int  # that it was fitted to
     graded: bool  # whether the ordinary reward depends on the state
     unexplained: float  # the largest share of a controlled change that the fit misses
+
+    @property
+    def can_end(self) -> bool:
+        return self.endings > 0
+
+    @property
+    def only_survival(self) -> bool:
+        """Whether all states are alike but for endings, and those are failures."""
+        best_step, best_ending = self.world.rewards[:, 1].tolist()
+        lasting_pays = best_step > 0 or (best_step == 0 and best_ending < 0)
+        return self.can_end and lasting_pays and not self.graded
 
     @property
     def has_aim(self) -> bool:
@@ -90,7 +101,7 @@ def fit_model(
         controlled=controlled,
         reward_base=outcomes.base,
         reward_unit=outcomes.unit,
-        can_end=bool(data.steps.terminated.any()),
+        endings=int(data.steps.terminated.sum()),
         graded=bool(outcomes.functions[REWARD].uses[: data.features].any()),
         unexplained=float(changes.unexplained[controlled].max()),
     )
