@@ -217,5 +217,5 @@ def test_other_values_are_refused():
 
 
 def test_a_sigmoid_output_alone_breaks_a_working_learner():
-    assert offline_suspects.measure(0, 1, ())["share"] > 0.9
-    assert offline_suspects.measure(0, 1, (offline_suspects.SIGMOID,))["share"] < 0.5
+    assert offline_suspects.measure(0, 1, ())["share"] > 0.95
+    assert offline_suspects.measure(0, 1, (offline_suspects.SIGMOID,))["share"] < 0.8

@@ -39,6 +39,8 @@ def _written(penalty: float | None = 1.0, **changes: Any) -> Arm:
 WRITTEN, FITTED, ONLINE = "as written", "fitted-q", "online TD"
 EXPIRING, RPROP, PAIRS = "boundary runs expire", "they expire, RPROP", "only the crash is kept"
 LINEAR = {"sigmoid_output": None, "step_size": 0.02}
+# A run is then one episode, and about fifty of them take as many steps as one start's phases.
+DITHERING: dict[str, Any] = {"exploration": "epsilon", "epsilon": 0.2, "replay_every": 50}
 # The thesis's network, but with an output that can hold every cost.
 ONLINE_TD = LINEAR | {"agent": "q-learning", "discount": 1, "epsilon": 0.2, "values": "network"}
 ONLINE_TD |= {"hidden": (30,), "activation": "sigmoid", "optimiser": "backpropagation"}
@@ -65,7 +67,7 @@ PANELS = {
         "selected trajectories": _written(select=True),
         "watched outputs": _written(saturation=0.8),
         "as a supplement": _written(
-            None, supplement=True, boundary="ignored", exploration="epsilon", epsilon=0.2, **LINEAR
+            None, supplement=True, boundary="ignored", **DITHERING | LINEAR
         ),
     },
 }
