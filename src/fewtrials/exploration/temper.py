@@ -3,12 +3,14 @@
 import math
 from typing import NamedTuple
 
+from fewtrials.models.graph.belief import END
 from fewtrials.models.graph.model import Model
 from fewtrials.randomness import Random
 
 FIRST_USES = 10.0
 USES_PER_STEP = 0.1  # a run that has lasted long is expected to last long
 SATURATION = 1.0  # keeps long shots from crowding out all else where outcomes are random
+ENDLESS = 30.0  # more uses where nothing ends, as a better reward could be had at every step
 CONFIDENCE = 2.0
 NEW_STATES = 3.0  # of those that were seen, as many are taken to have held a surprise
 REACH = 10.0  # steps over which the worth of a find falls to 1/e
@@ -36,12 +38,13 @@ def temper_for(model: Model, steps: int, random: Random) -> Temper:
     """
     uses = FIRST_USES + USES_PER_STEP * steps
     reach = max(REACH + RANDOM_REACH * model.randomness, model.scales.depth / 4)
+    factor = 1.0 if END in model.links.target else 1 + ENDLESS * model.randomness
     if random.uniform() < REFINING * model.randomness:
-        uses, reach = REFINING_USES, max(REFINING_REACH, model.scales.depth)
+        uses, factor, reach = REFINING_USES, 1.0, max(REFINING_REACH, model.scales.depth)
     novelty = NEW_STATES / (int(model.belief.nodes.seen.sum()) + NEW_STATES)
     return Temper(
-        uses=uses,
-        most_uses=SATURATION * math.sqrt(uses) / model.randomness,
+        uses=factor * uses,
+        most_uses=factor * SATURATION * math.sqrt(uses) / model.randomness,
         confidence=CONFIDENCE,
         novelty=novelty,
         new_start=novelty * model.new_start,

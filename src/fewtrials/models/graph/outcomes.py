@@ -18,6 +18,7 @@ SHARED = 2
 KINDS = 14
 ACCIDENTS = 0.2  # shared kinds that may be expected by chance
 FEWEST_PLACES = 16
+MOST_REPEATS = 60  # that one pair counts for in a rule, where all outcomes are random
 UNSEEN_WEIGHT = 0.5  # of outcomes that a leaf has not had yet
 
 
@@ -37,7 +38,7 @@ def predict_outcomes(counts: Counts, views: Integers, most_kinds: int = KINDS) -
     # Repeats of a pair say more about other pairs only as far as outcomes are random.
     tries, shared = (
         np.bincount(counts.pair, counts.visits)[counts.pair],
-        10 * randomness(counts) ** 2,
+        MOST_REPEATS * randomness(counts) ** 3,
     )
     weight = counts.visits * (1 + shared) / (tries + shared)
     goes_on, fitted = ~counts.final, []

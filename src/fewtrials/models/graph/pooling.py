@@ -9,7 +9,7 @@ from fewtrials.arrays import Floats, Integers
 from fewtrials.models.graph.tally import Counts
 
 # How many steps a rule may be worth. The first stands for a pair that has only one outcome.
-STRENGTHS = np.array([1e-4, 0.5, 4.0, 40.0])
+STRENGTHS = np.array([1e-4, 0.5, 4.0, 40.0, 400.0])
 SPREADS = np.array([0.0, 1 / 64, 1 / 8, 1.0, 8.0])  # of like rewards, as shares of their noise
 ROUNDS = 8
 OUTLIER = 3.0  # standard errors
@@ -41,7 +41,7 @@ def rule_strength(counts: Counts, chance: Floats) -> tuple[Floats, float]:
         terms = gammaln(strength * chance + counts.visits) - gammaln(strength * chance)
         fit[:, column] = np.bincount(pair, terms) - gammaln(strength + tries) + gammaln(strength)
     random = randomness(counts)
-    prior = np.array([1 - random, *[random / 3] * 3])
+    prior = np.array([1 - random, *[random / 4] * 4])
     posterior, shares = _mixture(fit, prior)
     trust = (posterior * STRENGTHS / (STRENGTHS + tries[:, None])).sum(axis=1)
     untried = float(shares @ (STRENGTHS / (STRENGTHS + 1)))
