@@ -153,3 +153,21 @@ def test_good_advice_is_followed_and_bad_advice_is_dropped(sign):
     assert np.mean(followed[:40]) > 0.7
     assert (np.mean(followed[-300:]) > 0.6) == (sign > 0)
     assert run.evaluate(10).mean_return >= -110
+
+
+ODD_RULES = {
+    "frozen": lambda x, action: (x, 0.0, False),
+    "constant": lambda x, action: (0.5, float(action), False),
+    "exploding": lambda x, action: (3 * x + action, -abs(x), False),
+    "minute": lambda x, action: (1e-30 * action + 1e-31 * (x > 0), 1e-30 * x, False),
+    "chaotic": lambda x, action: (np.sin(1e4 * x + action), 1e12 * x, x > 0.9),
+}
+
+
+@pytest.mark.parametrize("actions", [1, 20])
+@pytest.mark.parametrize("name", ODD_RULES)
+def test_degenerate_systems_give_an_action_and_a_finite_expectation(name, actions):
+    env = TimeLimit(Rules(ODD_RULES[name], actions), 25)
+    run = ft.train(env, steps=60, seed=0, effort=0.05)
+    assert run.policy(np.array([0.3])) in env.action_space
+    assert np.isfinite(run.summary().expected_return)

@@ -7,7 +7,8 @@ from fewtrials.memory.episodes import CUT, failures
 from fewtrials.memory.store import Memory
 from fewtrials.models.numeric.experience import MOST_ROWS
 
-WIDEST = 48  # numbers in an observation that a model is fitted to
+WIDEST = 48  # numbers in an observation, and actions, that a model is fitted to
+PLENTY = 10_000  # steps from which a network can do better than a simple rule
 TRIAL = 1200  # steps that the model gets to prove itself
 RECENT = 5  # episodes
 
@@ -20,13 +21,14 @@ def successor(numeric: NumericAuto, at_gap: bool) -> str | None:
     if not numeric.thought:
         if np.isin(memory.steps.next_observation[:MOST_ROWS], (-1, 0, 1)).all():
             return "discrete"  # a board, or a one-hot code
-        return "network" if numeric.context.layout.width > WIDEST else None
+        size = max(numeric.context.layout.width, numeric.context.actions)
+        return "network" if size > WIDEST else None
     if not (at_gap or memory.stored == numeric.thought + 1):
         return None
     short = memory.stored >= (TRIAL if at_gap else 2 * TRIAL) and _falls_short(numeric)
     if (short or (numeric.unexplained > 0.1 and memory.stored <= MOST_ROWS)) and _repeats(memory):
         return "discrete"
-    return "network" if short else None
+    return "network" if short or (numeric.plan.crude and memory.stored >= PLENTY) else None
 
 
 def recent_return(memory: Memory, since: int) -> float | None:

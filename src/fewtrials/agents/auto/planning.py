@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     expected: float = math.nan  # the rehearsed return of an episode
     scale: float = math.nan  # what a large miss of that would be
     idle: bool = True  # it finds nothing better than to let the time run out
+    crude: bool = False  # a richer form of policy might do much better
 
 
 class Planner:
@@ -84,10 +85,12 @@ class Planner:
         total, life = float(results[RETURN].mean()), float(results[LIFE].mean())
         endless = life > 0.9 * self.steps
         stretch = self.horizon / self.steps if endless else 1.0
+        idle = endless and not (model.graded or model.only_survival)
         return plan._replace(
             expected=stretch * (model.reward_unit * total + model.reward_base * life),
             scale=stretch * model.reward_unit * max(abs(total), life / 2),
-            idle=endless and not (model.graded or model.only_survival),
+            idle=idle,
+            crude=len(model.world.moving) > 3 and (model.graded or idle),
         )
 
     def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
@@ -95,15 +98,15 @@ class Planner:
 
         The largest errors are about where episodes end, while few have ended.
         """
-        margin = 0.02 + (0.6 / math.sqrt(self.model.endings) if self.model.can_end else 0.0)
+        endings = self.model.endings if stage.aim.greed else 0
+        margin = 0.02 + (0.6 / math.sqrt(endings) if endings else 0.0)
         luck = self.random.integers(2**32)
         values = [stage.play(r, np.random.default_rng(luck), blocks)[VALUE, 0] for r in rules]
         best = 0
         for place, value in enumerate(values):
             gains = value - values[best]
-            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + margin * min(
-                abs(value.mean()), abs(values[best].mean())
-            ):
+            size = min(abs(value.mean()), abs(values[best].mean()))
+            if gains.mean() > 2 * gains.std() / np.sqrt(len(gains)) + margin * size:
                 best = place
         return rules[best]
 

@@ -12,6 +12,7 @@ from fewtrials.models.numeric.regression import DRAWS
 from fewtrials.models.numeric.world import LANES, Singles, singles
 
 MOST_ALONG_AXIS = 200
+MOST_SCORES = 150_000  # their moves take up to 80 MB
 
 
 def fits_grid(model: Model) -> bool:
@@ -21,7 +22,7 @@ def fits_grid(model: Model) -> bool:
 def iterate_values(stage: Stage, nodes: int, margin: float) -> Rule:
     """The greedy rule on about that many nodes, which reach `margin` beyond the visited states."""
     model, world = stage.model, stage.model.world
-    grid, points = _lay_out(model, nodes, margin)
+    grid, points = _lay_out(model, min(nodes, MOST_SCORES // len(world.codes)), margin)
     actions, states = len(world.codes), stage.inputs(points)
     lucks = _lucks(model, grid)
     shape = len(points), actions, len(lucks), 2 ** len(grid.nodes)

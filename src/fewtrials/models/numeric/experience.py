@@ -10,6 +10,7 @@ from fewtrials.spaces.layout import Layout
 
 MOST_ROWS = 2000
 STRETCH = 20  # steps are kept in stretches, since sensor noise shows only in successive ones
+MOST_FLAGS = 16  # more actions than this are taken to be levels of one force
 OPEN = 30.0  # standard deviations; a wall there keeps an unstable model finite
 
 
@@ -101,4 +102,4 @@ def _telling_rows(steps: Steps, random: np.random.Generator) -> Integers:
 def _action_codes(actions: int) -> Floats:
     """Inputs that stand for each action: its rank, since many are levels of a force, and flags."""
     rank = np.linspace(-1, 1, actions)[:, None]
-    return rank if actions <= 2 else np.column_stack([rank, np.eye(actions)])
+    return np.column_stack([rank, np.eye(actions)]) if 2 < actions <= MOST_FLAGS else rank
