@@ -7,12 +7,15 @@ from fewtrials import tasks
 from fewtrials.errors import FewtrialsError as FewtrialsError
 
 if TYPE_CHECKING:
+    from fewtrials.advice.teacher import SimulatedTeacher as SimulatedTeacher
     from fewtrials.jit import compiled as compiled
     from fewtrials.learners.planning import finite_horizon as finite_horizon
     from fewtrials.learners.planning import value_iteration as value_iteration
+    from fewtrials.run.fit import fit as fit
     from fewtrials.run.run import Run as Run
     from fewtrials.run.start import load as load
     from fewtrials.run.start import train as train
+    from fewtrials.study.compare import compare as compare
     from fewtrials.tasks.compiled_env import CompiledEnv as CompiledEnv
     from fewtrials.tasks.tables import TableEnv as TableEnv
     from fewtrials.tasks.tables import tabulate as tabulate
