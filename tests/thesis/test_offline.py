@@ -1,6 +1,7 @@
 """Chapter 4 of Frommberger (2001), as written."""
 
 import copy
+import itertools
 
 import numpy as np
 import pytest
@@ -78,7 +79,7 @@ def test_a_replay_is_algorithm_7_in_depth_first_order(bootstrap):
     run = offline(replay_every=30, bootstrap_boundary=bootstrap, **RANDOM_WALKS)
     values, scores = copy.deepcopy(run.parts.agent.actor.learner.values), np.zeros(4)
     order = list(stored(run.train(episodes=30)))
-    for before, (start, actions) in zip(order, order[1:], strict=False):
+    for before, (start, actions) in itertools.pairwise(order):
         assert len(actions) == 1 or (before[0], before[1][: len(actions) - 1]) == (
             start,
             actions[:-1],

@@ -37,7 +37,7 @@ def _written(penalty: float | None = 1.0, **changes: Any) -> Arm:
 
 
 WRITTEN, FITTED, ONLINE = "as written", "fitted-q", "online TD"
-EXPIRING, RPROP, PAIRS = "boundary runs expire", "they expire, RPROP", "only the crash is kept"
+EXPIRING, RPROP, PAIRS = "boundary runs expire", "runs expire, RPROP", "only the crash is kept"
 LINEAR = {"sigmoid_output": None, "step_size": 0.02}
 # A run is then one episode, and about fifty of them take as many steps as one start's phases.
 DITHERING: dict[str, Any] = {"exploration": "epsilon", "epsilon": 0.2, "replay_every": 50}
