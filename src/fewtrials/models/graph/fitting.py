@@ -26,6 +26,7 @@ SMALL_SPACE = 1024
 SPACE_PER_SEEN = 8
 LEAST_SHARE = 0.01  # of a pair's weight, for a predicted edge to be kept
 ODD_CHANCE = 1e-6  # of any one outcome that no rule foresaw
+SMALL_WORLD = 3.0  # more flukes among few pairs, as bad luck may be what keeps them few
 BUSY = 0.1  # how much an exception counts as a find if the action does something already
 KNOWN_KINDS = 0.03  # how much it counts if a familiar outcome comes where it was not expected
 
@@ -50,7 +51,8 @@ def fit_belief(counts: Counts, layout: Layout, shares: bool, splits: bool) -> tu
     predicted = fit.predict()
     links = fit.links(predicted)
     pairs = np.count_nonzero(fit.tries)
-    belief = blank_belief(fit.states, fit.actions, len(links.source), FLUKES / pairs)
+    fluke = min(1.0, (FLUKES + SMALL_WORLD / pairs) / pairs)
+    belief = blank_belief(fit.states, fit.actions, len(links.source), fluke)
     link_all(belief, links)
     fit.describe(belief, predicted)
     return belief, links
