@@ -3,6 +3,7 @@
 import random
 import threading
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -271,8 +272,10 @@ def test_slots_outlast_an_evaluation_in_the_same_environment(make):
     assert run.step_log.observation[run.step_log.depth == 2][-1] == 4
 
 
-def test_a_loaded_run_tells_its_agent_that_the_slots_are_gone(tmp_path):
-    first = branching(Line(), out=tmp_path / "run.ft").train(30)
+def test_a_loaded_run_tells_its_agent_of_slots_that_a_file_cannot_hold(tmp_path):
+    env = Line()
+    env.parts = SimpleNamespace()
+    first = branching(env, out=tmp_path / "run.ft").train(30)
     run = ft.load(tmp_path / "run.ft", env=Line()).train(30)
     assert run.parts.agent.losses == 1
     assert run.summary().restores > first.summary().restores

@@ -210,11 +210,11 @@ def test_without_restores_a_loaded_run_equals_an_unbroken_one(tmp_path):
     assert (resumed.step_log.action == unbroken.step_log.action).all()
 
 
-def test_with_restores_a_loaded_run_walks_to_its_fork_again(tmp_path):
+def test_with_restores_a_loaded_run_goes_on_from_its_fork(tmp_path):
     env = MazeEnv(size=101, starts=FAR, horizon=20)
     ft.train(env, episodes=4 * 6 + 2, restore=True, out=tmp_path / "run.ft", **BACKWARD)
     resumed = ft.load(tmp_path / "run.ft", env=env).train(episodes=4 * 14 - 2)
-    assert resumed.steps == 1030 + 6
+    assert resumed.steps == 1030
 
 
 def test_a_rig_gets_actions_even_beyond_the_horizon():

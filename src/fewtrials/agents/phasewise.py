@@ -21,7 +21,6 @@ from fewtrials.values.catalogue import build_values, kind_of_values
 from fewtrials.values.linear import Linear
 
 MEGABYTE = 10**6
-MOST_ACTIONS = 2**16
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,6 @@ class BranchingAgent(TemporalAgent):
 
 def phases_for(context: Context, settings: BranchingSettings, share: float = 1.0) -> Phases:
     """It takes that share of the memory limit."""
-    if context.actions > MOST_ACTIONS:
-        raise FewtrialsError(f"A tree holds {MOST_ACTIONS:,} actions, not {context.actions:,}.")
     size, keys = int(share * settings.memory_limit * MEGABYTE), digests(context.layout, settings)
     return phases(settings, size, keys, context.actions, context.seed)
 

@@ -78,23 +78,26 @@ class Arena:
         parts = self._parts
         if parts.is_offline() or (parts.origin and parts.origin.inferred):
             self.trial = Trial(parts, self._env, self.memory, self._limit)
-            return self._python_player(self.trial, self.trial.act)
+            return self._python_player(self.trial, self.trial.act, self.trial.task)
         greedy: Any = parts.agent.greedy()
         if self._simulation is None or greedy is None:
             task = GymTask(self._env, parts.spare_sensor(), parts.guard, self.memory, self._limit)
-            return self._python_player(task, parts.agent.policy)
+            return self._python_player(task, parts.agent.policy, task)
         if self._bound is None or not _has_same_parts(greedy, self._bound[0]):
             fixed = self._simulation, greedy, self.memory.record, self._first_seed
             self._bound = greedy, bind(take_steps, *fixed, later=(0, 0))
         return self._bound[1]
 
-    def _python_player(self, task: Task, act: Callable[[Floats, Flags], int]) -> Player:
+    def _python_player(
+        self, task: Task, act: Callable[[Floats, Flags], int], inner: GymTask
+    ) -> Player:
         following, record = _Following(act), LiveRecord(self.memory, time.time, None)
         record.reserve(0)
 
         def play(steps: int, episodes: int) -> None:
             record.paused = False
             take_steps(task, following, record, self._first_seed, steps, episodes)
+            inner.raise_refusal()
 
         return play
 

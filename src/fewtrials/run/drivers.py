@@ -1,7 +1,7 @@
 """Runs the loop a chunk at a time: compiled where task and agent allow, else as Python."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar, cast
+from typing import Protocol
 
 import numpy as np
 
@@ -20,10 +20,9 @@ from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
 from fewtrials.run.recorder import LiveRecord
 from fewtrials.run.restorer import Restorer
+from fewtrials.run.slot_keeping import slots_in
 from fewtrials.run.snapshots import plain_compiled
 from fewtrials.tasks.simulation import Simulation
-
-Kept = TypeVar("Kept", SimulationSlots, Restorer)
 
 PYTHON_CHUNK = 1024
 COMPILED_CHUNK = 50_000  # short enough to answer Ctrl-C at once
@@ -55,20 +54,10 @@ def driver_for(
     first_seed = stream(parts.settings.seed, "episodes").below(SEEDS)
     simulation = simulation_of(env, parts, time_limit(env))
     if simulation is not None and is_compiled(parts.agent.actor) and not parts.is_attended():
-        slots = _slots_in(env, parts, simulation_slots(simulation))
+        slots = slots_in(env, parts, simulation_slots(simulation))
         return CompiledDriver(simulation, parts, first_seed, commit, slots)
-    restorer = _slots_in(env, parts, Restorer(parts.settings.seed, first_seed))
+    restorer = slots_in(env, parts, Restorer(parts.settings.seed, first_seed))
     return PythonDriver(env, parts, first_seed, LiveRecord(parts.memory, clock, commit), restorer)
-
-
-def _slots_in(env: Env, parts: Parts, empty: Kept) -> Kept | None:
-    """Saved states last as long as their environment, however often it is lent to evaluation."""
-    if not parts.settings.restore:
-        return None
-    if parts.slots is None or parts.slots[0] is not env or type(parts.slots[1]) is not type(empty):
-        parts.slots = env, empty
-        parts.agent.forget_slots()
-    return cast(Kept, parts.slots[1])
 
 
 class CompiledDriver:

@@ -13,7 +13,9 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT, RESTORES
 from fewtrials.memory.steps import RETRACED, Step
 from fewtrials.randomness import stream
+from fewtrials.run.environments import Env
 from fewtrials.run.gym_task import GymTask
+from fewtrials.run.plain import from_json, to_json
 from fewtrials.run.recorder import LiveRecord
 from fewtrials.run.snapshots import Copies, OwnSnapshots, Way, plain_compiled, quickest_way, reseed
 
@@ -48,6 +50,7 @@ class Restorer:
         self.way: Way | None = None  # None: reset with the same seed and replay the actions
         self.checks = 0  # the episodes that trying it out took
         self._is_checked = False
+        self._baseline: tuple[int, Any] = 0, None  # a seed, and the snapshot after a reset with it
         self._slots: dict[int, Saved] = {}
         self._work: Iterator[None] | None = None
         self._was_open = False
@@ -75,6 +78,37 @@ class Restorer:
             work = self._check()
         if next(work, True) is None:
             self._work, self._was_open = work, self.record.is_open()
+        return True
+
+    def state(self) -> Any:
+        """The slots as JSON. Raises NotPlainError."""
+        (seed, baseline), way = self._baseline, self.way
+        slots = [
+            (slot, way and way.changes(saved.snapshot, baseline), to_json(saved[1:]))
+            for slot, saved in self._slots.items()
+        ]
+        return self._is_checked and [type(way).__name__, seed, self.checks, slots]
+
+    def load(self, state: Any, env: Env) -> bool:
+        """Take over the slots of a `state`, if the environment can be restored in the same way."""
+        if not state:
+            return False
+        kind, seed, checks, slots = state
+        env.reset(seed=seed)
+        way = None if kind == "NoneType" else quickest_way(env)
+        if type(way).__name__ != kind:
+            return False
+        baseline = way and way.take()
+        self.way, self._baseline, self.checks, self._is_checked = (
+            way,
+            (seed, baseline),
+            checks,
+            True,
+        )
+        self._slots = {
+            slot: Saved(way and way.changed(baseline, changes), *from_json(rest))
+            for slot, changes, rest in slots
+        }
         return True
 
     def _saved(self) -> Saved:
@@ -146,6 +180,7 @@ class Restorer:
         finished = self.task.memory.finished
         start_episode(self.task, self.record, self.first_seed)
         self.way = quickest_way(self.task.env)
+        self._baseline = self.task.seeds[0][1], self.way and self.way.take()
         if plain_compiled(self.task.env) is None:  # else its state is all in one array
             yield
             try:

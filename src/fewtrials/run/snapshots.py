@@ -18,8 +18,10 @@ from gymnasium.wrappers import TimeLimit
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Env, bare
+from fewtrials.run.plain import from_json, to_json
 from fewtrials.tasks.compiled_env import CompiledEnv
 
+GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 GENERATOR_DEPTH = 3  # how far into an environment's attributes random generators are looked for
 
 
@@ -27,6 +29,12 @@ class Way(Protocol):
     def take(self) -> Any: ...
 
     def put_back(self, snapshot: Any) -> None: ...
+
+    def changes(self, snapshot: Any, baseline: Any) -> Any:
+        """What tells the snapshot from another, as JSON. Raises NotPlainError."""
+
+    def changed(self, baseline: Any, changes: Any) -> Any:
+        """The snapshot that `changes` described."""
 
 
 def plain_compiled(env: Env) -> CompiledEnv | None:
@@ -73,6 +81,23 @@ class Copies:
     def put_back(self, snapshot: list[dict[str, Any]]) -> None:
         self._install(self._copy(snapshot))
 
+    def changes(self, snapshot: list[dict[str, Any]], baseline: list[dict[str, Any]]) -> Any:
+        # What never changes is left to the environment, which may be set up otherwise next time.
+        return [
+            {
+                name: to_json(part)
+                for name, part in now.items()
+                if _differs(part, before.get(name, ...))
+            }
+            for now, before in zip(snapshot, baseline, strict=True)
+        ]
+
+    def changed(self, baseline: list[dict[str, Any]], changes: Any) -> list[dict[str, Any]]:
+        return [
+            before | {name: from_json(part) for name, part in own.items()}
+            for before, own in zip(baseline, changes, strict=True)
+        ]
+
     def give_up(self) -> None:
         """Return its own objects to the environment, which must be reset next."""
         self._install(self._originals)
@@ -99,6 +124,13 @@ class Copies:
             ) from error
 
 
+def _differs(part: object, before: object) -> bool:
+    # A generator gets a new seed after each restore, so its state does not matter.
+    if part is before or _is_constant(part) or isinstance(part, GENERATORS):
+        return False
+    return before is ... or bool(to_json(part) != to_json(before))
+
+
 def _is_window(part: object) -> bool:
     return type(part).__module__.startswith("pygame")
 
@@ -122,6 +154,12 @@ class OwnSnapshots:
     def put_back(self, snapshot: tuple[Any, Any]) -> None:
         self.owner.restore(snapshot[0])
         self.wrappers.put_back(snapshot[1])
+
+    def changes(self, snapshot: tuple[Any, Any], baseline: tuple[Any, Any]) -> Any:
+        return to_json(snapshot[0]), self.wrappers.changes(snapshot[1], baseline[1])
+
+    def changed(self, baseline: tuple[Any, Any], changes: Any) -> tuple[Any, Any]:
+        return from_json(changes[0]), self.wrappers.changed(baseline[1], changes[1])
 
 
 def quickest_way(env: Env) -> Way | None:
@@ -164,7 +202,7 @@ def _generators(holder: object, path: str, depth: int, seen: set[int]) -> Iterat
     for name, part in vars(holder).items():
         if id(part) in seen or inspect.ismodule(part) or isinstance(part, type | EnvSpec):
             continue
-        if isinstance(part, np.random.Generator | np.random.RandomState | random.Random):
+        if isinstance(part, GENERATORS):
             seen.add(id(part))
             yield f"{path}.{name}", part
         elif depth > 1 and hasattr(part, "__dict__"):
