@@ -82,6 +82,8 @@ def given(**options: Any) -> dict[str, Any]:
 
 def new_file(subject: str) -> Path:
     """A name in the working folder that no file has."""
+    from fewtrials.run.file import is_taken
+
     stem = re.sub(r"\W+", "-", re.split(r"[:/\\]", subject)[-1]).strip("-").lower() or "run"
     names = (Path(f"{stem}{f'-{n}' if n > 1 else ''}.ft") for n in itertools.count(1))
-    return next(name for name in names if not name.exists())
+    return next(name for name in names if not is_taken(name))

@@ -15,7 +15,7 @@ import typer
 
 from fewtrials.errors import FewtrialsError
 
-MISTAKE, INTERRUPTED = 2, 130
+MISTAKE, INTERRUPTED, TERMINATED = 2, 130, 143
 
 
 class Result(NamedTuple):
@@ -37,23 +37,27 @@ def reported(command: Callable[..., Result]) -> Callable[..., None]:
         try:
             with _output_to_errors(as_json):
                 result = command(**options)
-        except (Exception, KeyboardInterrupt) as error:
+        except BaseException as error:
             if isinstance(error, typer.Exit) or os.environ.get("FEWTRIALS_DEBUG"):
                 raise
             message = "\n".join([_explained(error), *getattr(error, "__notes__", ())])
             say(message)
             if as_json:
                 print(json.dumps({"error": message}))
-            raise typer.Exit(
-                INTERRUPTED if isinstance(error, KeyboardInterrupt) else MISTAKE
-            ) from None
+            raise typer.Exit(_status(error)) from None
         print(json.dumps(_plain(result.data)) if as_json else result.text)
 
     return run
 
 
+def _status(error: BaseException) -> int:
+    if isinstance(error, SystemExit) and error.code == TERMINATED:
+        return TERMINATED
+    return INTERRUPTED if isinstance(error, KeyboardInterrupt) else MISTAKE
+
+
 def _explained(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
+    if _status(error) != MISTAKE:
         return "Interrupted."
     if isinstance(error, FewtrialsError):
         return f"Error: {error}"

@@ -55,7 +55,7 @@ def _names_code(source: str) -> bool:
 
 
 def _read(path: Path, parts: "Parts") -> Given:
-    from fewtrials.run.entries import recall
+    from fewtrials.run.recalling import recall
 
     try:
         with path.open("rb") as file:

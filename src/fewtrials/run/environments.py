@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from fewtrials.errors import FewtrialsError, unknown
-from fewtrials.run.importing import imported, member
+from fewtrials.run.importing import check_call, imported, member
 from fewtrials.tasks.compiled_env import CompiledEnv
 
 Env = gym.Env[Any, Any]
@@ -23,14 +24,26 @@ class Recipe(NamedTuple):
 
     def is_registered(self) -> bool:
         """Whether it can be made again without running code that the recipe names."""
-        return self.name in gym.registry
+        # Gymnasium's compatibility environments import the module that `env_id` names.
+        return self.name in gym.registry and "env_id" not in self.keywords
 
     def how_to_name(self) -> str:
         return f"Give the environment again: env= in Python, --env {self.name or 'ENV'} otherwise."
 
 
 def make(env: EnvLike, keywords: Mapping[str, Any] | None = None) -> tuple[Env, Recipe]:
-    keywords = dict(keywords or {})
+    if not isinstance(keywords, Mapping | None):
+        raise FewtrialsError(f"env_kwargs is a dictionary, not {keywords!r:.200}.")
+    made, recipe = _made(env, dict(keywords or {}))
+    for name in ("observation_space", "action_space"):
+        if not hasattr(made, name):
+            raise FewtrialsError(f"The environment has no {name}. Set it in its __init__.")
+    form = "Write it as reset(self, *, seed=None, options=None), returning (observation, info)."
+    check_call(made.reset, "The environment's reset", form, seed=0)
+    return made, recipe
+
+
+def _made(env: EnvLike, keywords: dict[str, Any]) -> tuple[Env, Recipe]:
     if isinstance(env, gym.Env):
         if keywords:
             raise FewtrialsError("env_kwargs go with an id or a factory, not a made environment.")
@@ -40,8 +53,17 @@ def make(env: EnvLike, keywords: Mapping[str, Any] | None = None) -> tuple[Env, 
     if callable(env):
         return _from_factory(env, keywords), Recipe()
     raise FewtrialsError(
-        f"An environment is a gymnasium.Env, its id or a function that makes one, not {env!r}."
+        f"An environment is a gymnasium.Env, its id or a function that makes one, not "
+        f"{env!r:.200}.{_way_out(env)}"
     )
+
+
+def _way_out(thing: object) -> str:
+    if isinstance(thing, gym.vector.VectorEnv):
+        return " Give one environment, not a vector of them."
+    if hasattr(thing, "step"):
+        return " Derive its class from gymnasium.Env, or drive it with Run.act and Run.observe."
+    return ""
 
 
 def bare(env: Env) -> Env | None:
@@ -83,11 +105,19 @@ def _named(name: str, keywords: dict[str, Any]) -> Env:
 
 
 def _from_factory(factory: Callable[..., Any], keywords: dict[str, Any]) -> Env:
-    limit = keywords.get("max_episode_steps")
-    env = factory(**{key: keywords[key] for key in keywords if key != "max_episode_steps"})
+    own = {key: keywords[key] for key in keywords if key != "max_episode_steps"}
+    check_call(factory, "The environment's factory", "Check env_kwargs or --env-kwarg.", **own)
+    env = factory(**own)
     if not isinstance(env, gym.Env):
-        raise FewtrialsError(f"The factory returned {env!r:.200}, which is no gymnasium.Env.")
-    return TimeLimit(env, limit) if limit else env
+        raise FewtrialsError(
+            f"The factory returned {env!r:.200}, which is no gymnasium.Env.{_way_out(env)}"
+        )
+    limit = keywords.get("max_episode_steps")
+    if limit in (None, -1):  # Gymnasium's two words for no limit
+        return env
+    if not isinstance(limit, Integral) or int(limit) < 1:
+        raise FewtrialsError(f"max_episode_steps must be a whole number above 0, not {limit!r}.")
+    return TimeLimit(env, int(limit))
 
 
 def _recipe_of(env: Env) -> Recipe:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,14 @@ _SCHEMA = """
         UNIQUE (kind, position)
     )
 """
+_LOGS = ("-wal", "-shm", "-journal")  # SQLite's own files beside a database
+_NO_ACCESS = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+)
 
 
 class Entry(NamedTuple):
@@ -43,18 +51,8 @@ def read(path: Path, kind: str = "%") -> Iterator[Entry]:
     if not path.is_file():
         raise FewtrialsError(f"There is no run file {path}.")
     try:
-        with closing(_connect(path)) as database:
-            if database.execute("PRAGMA application_id").fetchone() != (APPLICATION,):
-                raise damaged(path, "it lacks the mark of fewtrials")
-            if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise FewtrialsError(
-                    f"{path} has format {version}, from a newer version of fewtrials; this one "
-                    f"reads up to {FORMAT}. Upgrade fewtrials."
-                )
-            if database.execute(
-                "SELECT 1 FROM sqlite_master WHERE type NOT IN ('table', 'index')"
-            ).fetchone():
-                raise damaged(path, "it holds views or triggers")
+        with closing(_connect(path, _reading_mode(path))) as database:
+            _check_kind(database, path)
             query = "SELECT * FROM entries WHERE kind LIKE ? ORDER BY kind, position"
             for *fields, checksum in database.execute(query, [kind]):
                 entry = Entry(*fields)
@@ -62,7 +60,32 @@ def read(path: Path, kind: str = "%") -> Iterator[Entry]:
                     raise damaged(path, f"its {entry.kind!r} entry {entry.position} has changed")
                 yield entry
     except (sqlite3.Error, TypeError, UnicodeError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _NO_ACCESS:
+            raise FewtrialsError(
+                f"Cannot read {path}: {error}. Copy it, with its -wal file if it has one, to a "
+                "folder that you can write."
+            ) from error
         raise damaged(path, error) from error
+
+
+def _check_kind(database: sqlite3.Connection, path: Path) -> None:
+    if database.execute("PRAGMA application_id").fetchone() != (APPLICATION,):
+        raise damaged(path, "it lacks the mark of fewtrials")
+    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        raise FewtrialsError(
+            f"{path} has format {version}, from a newer version of fewtrials; this one "
+            f"reads up to {FORMAT}. Upgrade fewtrials."
+        )
+    # Views, triggers and computed columns are code.
+    schema = database.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL")
+    if [str(sql).split() for (sql,) in schema] != [_SCHEMA.split()]:
+        raise damaged(path, "its tables are not those of a run")
+
+
+def _reading_mode(path: Path) -> str:
+    """A killed run's file asks for a log beside it, which a protected folder cannot be given."""
+    alone = not any(Path(f"{path}{suffix}").exists() for suffix in _LOGS)
+    return "immutable=1" if alone and not os.access(path.parent, os.W_OK) else "mode=rw"
 
 
 class Writer:
@@ -73,6 +96,8 @@ class Writer:
 
         self.path = path
         self._database: sqlite3.Connection | None = None
+        self._draft: Path | None = None
+        self._identity: os.stat_result | None = None
         # SQLite would let writers take turns, and their steps would interleave.
         self._lock = FileLock(f"{path}-lock", blocking=False, thread_local=False)
         if not path.parent.is_dir():
@@ -85,37 +110,46 @@ class Writer:
                     f"Another run is writing {path}. Wait for it, or close it first."
                 ) from None
 
-    def create(self, entries: Iterable[Entry]) -> None:
-        """Put a whole new file in place, or leave what was there."""
-        draft = Path(f"{self.path}-draft")
-        with self._writing(), ExitStack() as cleanup:
-            draft.unlink(missing_ok=True)
-            cleanup.callback(draft.unlink, missing_ok=True)
-            with closing(sqlite3.connect(draft)) as database:
+    def draft(self, entries: Iterable[Entry]) -> None:
+        """Write a whole new file under another name, which `publish` or `write` changes."""
+        self._draft = Path(f"{self.path}-draft")
+        with self._writing():
+            self._draft.unlink(missing_ok=True)
+            with closing(sqlite3.connect(self._draft)) as database:
                 database.execute("PRAGMA journal_mode = OFF")
                 database.execute(f"PRAGMA application_id = {APPLICATION}")
                 database.execute(f"PRAGMA user_version = {FORMAT}")
                 database.execute(_SCHEMA)
                 _insert(database, entries)
-            for suffix in ("-wal", "-shm", "-journal"):  # they would be applied to the new file
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-            draft.replace(self.path)
+
+    def publish(self) -> None:
+        if self._draft:
+            with self._writing():
+                for suffix in _LOGS:  # they would be applied to the new file
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self._draft.replace(self.path)
+            self._draft = None
 
     def write(self, entries: Iterable[Entry]) -> None:
         """All of them or none, on disk when this returns."""
+        self.publish()
         with self._writing():
-            _insert(self.connection(), entries)
+            # SQLite would go on writing to a file that no longer has a name.
+            present = self.path.stat()
+            self._identity = self._identity or present
+            if not os.path.samestat(self._identity, present):
+                raise OSError("another file has taken its name")
+            _insert(self._connection(), entries)
 
-    def connection(self) -> sqlite3.Connection:
-        with self._writing():
-            if self._database is None:
-                database = _connect(self.path)
-                database.execute("PRAGMA journal_mode = WAL")
-                database.execute("PRAGMA synchronous = FULL")
-                # So that the main file is whole even if it is copied alone after a kill.
-                database.execute("PRAGMA wal_autocheckpoint = 1")
-                self._database = database
-            return self._database
+    def _connection(self) -> sqlite3.Connection:
+        if self._database is None:
+            database = _connect(self.path)
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = FULL")
+            # So that the main file is whole even if it is copied alone after a kill.
+            database.execute("PRAGMA wal_autocheckpoint = 1")
+            self._database = database
+        return self._database
 
     def close(self) -> None:
         if self._database is not None:
@@ -124,8 +158,9 @@ class Writer:
                 self._database.execute("PRAGMA journal_mode = DELETE")
             self._database.close()
             self._database = None
-        with suppress(OSError):
-            os.unlink(self._lock.lock_file)  # noqa: PTH108
+        for leftover in filter(None, (self._draft, Path(self._lock.lock_file))):
+            with suppress(OSError):
+                leftover.unlink()
         self._lock.release()
 
     @contextmanager
@@ -138,8 +173,13 @@ class Writer:
             ) from error
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    address = f"{path.absolute().as_uri()}?mode=rw"  # never creates; reads a protected file too
+def is_taken(path: Path) -> bool:
+    """Whether a file has this name, or a writer is about to give it."""
+    return os.path.lexists(path) or Path(f"{path}-lock").exists()
+
+
+def _connect(path: Path, mode: str = "mode=rw") -> sqlite3.Connection:
+    address = f"{path.absolute().as_uri()}?{mode}"  # rw never creates, and reads a protected file
     database = sqlite3.connect(address, uri=True, check_same_thread=False)
     database.execute("PRAGMA trusted_schema = OFF")
     return database

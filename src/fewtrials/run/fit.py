@@ -17,9 +17,8 @@ from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.reading import read
 from fewtrials.run.options import RunSettings, parse_settings
 from fewtrials.run.origin import Origin
-from fewtrials.run.parts import Parts
+from fewtrials.run.parts import FUNCTIONS, Parts
 from fewtrials.run.run import Run
-from fewtrials.run.start import FUNCTIONS
 from fewtrials.settings import declared, parse
 from fewtrials.spaces.choices import Choices
 from fewtrials.spaces.observations import codec

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -34,6 +35,18 @@ def member(module: ModuleType, name: str) -> Any:
         own = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise unknown("function", name, own)
     return getattr(module, name)
+
+
+def check_call(called: Any, what: str, way_out: str, /, *arguments: Any, **keywords: Any) -> None:
+    """Refuse, without calling it, a function that does not take these arguments."""
+    try:
+        signature = inspect.signature(called, follow_wrapped=False)
+    except (TypeError, ValueError):  # some built-in functions do not tell
+        return
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        raise FewtrialsError(f"{what} cannot be called ({error}). {way_out}") from None
 
 
 def function(given: Any, what: str) -> Any:

@@ -3,6 +3,8 @@
 import itertools
 import secrets
 import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
@@ -10,7 +12,7 @@ from time import perf_counter
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.run import entries
-from fewtrials.run.file import Writer
+from fewtrials.run.file import Entry, Writer
 from fewtrials.run.parts import Parts
 
 StrPath = str | PathLike[str]
@@ -22,7 +24,13 @@ PATIENCE = 10  # a checkpoint waits for this many times what the last one took
 def full_path(path: StrPath) -> Path:
     if not isinstance(path, str | PathLike):
         raise FewtrialsError(f"A run file is named by a path, not by {path!r}.")
-    return Path(path).expanduser().resolve()
+    try:
+        full = Path(path).expanduser().resolve()
+        with suppress(FileNotFoundError):
+            full.stat()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise FewtrialsError(f"Cannot use the path {str(path)!r:.200}: {error}.") from error
+    return full
 
 
 class Journal:
@@ -32,14 +40,18 @@ class Journal:
         """With a revision, the file holds the run as it is now."""
         self.parts, self.path, self.revision = parts, path, revision
         self._written = entries.written(parts) if revision else entries.Written()
+        self._learned: tuple[int, int] | None = None  # the counts at the last checkpoint
         self._writer: Writer | None = None
+        self._draft = self._overwrite = self._behind = False
         self.lock = threading.RLock()  # a press may come from another thread
         self._last_checkpoint, self._checkpoint_cost = perf_counter(), 0.0
 
-    def create(self, overwrite: bool) -> None:
-        """Write the whole run to a new file, and keep it open."""
-        writer = Writer(self.path)
-        try:
+    def create(self, overwrite: bool, draft: bool = False) -> Writer:
+        """Write the whole run to a new file, and keep it open. A draft waits for the next write."""
+        self.parts.mend()
+        if self.path.exists() and not self.path.is_file():
+            raise FewtrialsError(f"{self.path} is a folder or a device. Name a file.")
+        with _closed_on_error(Writer(self.path)) as writer:
             if self.path.exists() and not overwrite:
                 raise FewtrialsError(
                     f"{self.path} exists. Choose another name, go on with it (resume, ft.load), "
@@ -48,54 +60,75 @@ class Journal:
             revision = secrets.token_hex(8)
             news = entries.news(self.parts, entries.Written(), revision)
             state = entries.agent_state(self.parts)
-            writer.create(itertools.chain(entries.header(self.parts), news, state))
-        except BaseException:
-            writer.close()
-            raise
-        self._writer, self.revision, self._written = writer, revision, entries.written(self.parts)
+            writer.draft(itertools.chain(entries.header(self.parts), news, state))
+            if not draft:
+                writer.publish()
+        self._writer, self._draft, self._overwrite = writer, draft, overwrite
+        self._note_written(revision, with_agent=True)
+        return writer
 
     def open(self) -> Writer:
-        """Call this before a step is taken, so that a refusal costs none."""
+        """Call this between steps: a file that has vanished is written again, whole."""
         with self.lock:
+            if self._behind and not self._draft and not self.path.exists():
+                self.release()
             if self._writer is None:
+                if self._draft or not self.path.exists():
+                    return self.create(self._draft and self._overwrite, self._draft)
                 self._writer = self._reopened()
             return self._writer
 
     def _reopened(self) -> Writer:
-        writer = Writer(self.path)
-        try:
+        with _closed_on_error(Writer(self.path)) as writer:
             if entries.revision_of(self.path) != self.revision:
                 raise FewtrialsError(
                     f"Another run has written {self.path} since this one did. Load it again, "
                     "or load it with out= to go on in a new file."
                 )
-            writer.write(entries.header(self.parts))
-        except BaseException:
-            writer.close()
-            raise
         return writer
 
+    @contextmanager
+    def borrowed(self) -> Iterator[Writer]:
+        """The file is left as open or as free as it was."""
+        with self.lock:
+            was_open = self.is_open()
+            try:
+                yield self.open()
+            finally:
+                if not was_open:
+                    self.release()
+
+    def begin(self) -> None:
+        """Call this before steps are taken, so that a refusal or a full disk costs none."""
+        with self.lock:
+            self.open()
+            if not self._draft:
+                # Replaying stored steps would not tell the agent of a cut, or of steps left out.
+                stale = self._learned != self.parts.counts()
+                self._write(stale, entries.header(self.parts))
+
     def keep(self) -> None:
-        """Write what is new between steps, and leave the file as open or as free as it was."""
-        was_open = self.is_open()
-        try:
-            self._write(with_agent=bool(self.parts.memory.record.counts[LEAVE_OUT]))
-        finally:
-            if not was_open:
-                self.release()
+        """Write what is new between steps."""
+        with self.borrowed():
+            self._write(with_agent=self._leaves_out())
 
     def keep_press(self, number: int) -> None:
         """Write one press alone, since another thread may be half way through a step."""
-        with self.lock:
-            was_open = self.is_open()
-            self.open().write([entries.press_entry(self.parts, number)])
-            if not was_open:
-                self.release()
+        with self.borrowed() as writer:
+            writer.write([entries.press_entry(self.parts, number)])
+            self._draft = False
 
     def commit(self) -> None:
         """Write the new steps, episodes and presses."""
-        if not self.parts.memory.record.counts[LEAVE_OUT]:
+        if not self._leaves_out():
             self._write(with_agent=False)
+
+    def try_commit(self) -> None:
+        """For the middle of a step, which the agent has yet to see. `catch_up` tries again."""
+        try:
+            self.commit()
+        except FewtrialsError:
+            self._behind = True
 
     def checkpoint(self) -> None:
         """Write the agent's state too. The agent must have observed every stored step."""
@@ -104,18 +137,36 @@ class Journal:
         self._last_checkpoint = perf_counter()
         self._checkpoint_cost = self._last_checkpoint - started
 
-    def checkpoint_if_due(self) -> None:
+    def catch_up(self) -> None:
+        """Between steps: repeat a write that failed, and make a checkpoint if one is due."""
+        if self._behind:
+            self.commit()
         # Steps that are left out can only be kept as what the agent has learned from them.
-        least = 0.0 if self.parts.memory.record.counts[LEAVE_OUT] else CHECKPOINT_SECONDS
+        least = 0.0 if self._leaves_out() else CHECKPOINT_SECONDS
         if perf_counter() - self._last_checkpoint >= max(least, PATIENCE * self._checkpoint_cost):
             self.checkpoint()
 
-    def close(self, checkpoint: bool = True) -> None:
-        if self._writer is not None:
+    def close(self) -> None:
+        if self.is_open() or self._behind:
             try:
-                self.checkpoint() if checkpoint else self.commit()
+                self.open()
+                self.commit()  # first, since the disk may have room for the steps alone
+                self.checkpoint()
             finally:
                 self.release()
+
+    def close_after_error(self) -> None:
+        """Keep the steps if that can be done, and do not hide the error."""
+        unused = self._draft and self._learned == self.parts.counts()
+        try:
+            with suppress(FewtrialsError):
+                if self.is_open() and not unused:
+                    self.commit()
+                    if self._leaves_out():
+                        self.parts.agent.check()
+                        self.checkpoint()
+        finally:
+            self.release()
 
     def release(self) -> None:
         with self.lock:
@@ -126,10 +177,37 @@ class Journal:
     def is_open(self) -> bool:
         return self._writer is not None
 
-    def _write(self, with_agent: bool) -> None:
+    def is_draft(self) -> bool:
+        return self._draft
+
+    def is_behind(self) -> bool:
+        """Whether the last write failed."""
+        return self._behind
+
+    def _leaves_out(self) -> bool:
+        return bool(self.parts.memory.record.counts[LEAVE_OUT])
+
+    def _write(self, with_agent: bool, header: Iterable[Entry] = ()) -> None:
         with self.lock:
-            writer, revision = self.open(), secrets.token_hex(8)
+            with_agent = with_agent and not self.parts.torn
+            writer, revision = self._writer or self.open(), secrets.token_hex(8)
+            self._behind = True
             news = entries.news(self.parts, self._written, revision)
             state = entries.agent_state(self.parts) if with_agent else ()
-            writer.write(itertools.chain(news, state))
-            self.revision, self._written = revision, entries.written(self.parts)
+            writer.write(itertools.chain(header, news, state))
+            self._draft = False
+            self._note_written(revision, with_agent)
+
+    def _note_written(self, revision: str, with_agent: bool) -> None:
+        self.revision, self._written, self._behind = revision, entries.written(self.parts), False
+        if with_agent:
+            self._learned = self.parts.counts()
+
+
+@contextmanager
+def _closed_on_error(writer: Writer) -> Iterator[Writer]:
+    try:
+        yield writer
+    except BaseException:
+        writer.close()
+        raise

@@ -1,15 +1,18 @@
 """What a run is made of."""
 
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from fewtrials.advice.advice import Advice
 from fewtrials.agents import agent_class
 from fewtrials.agents.base import Agent, Context
-from fewtrials.engine.bound import for_python
+from fewtrials.engine.bound import for_python, is_compiled
 from fewtrials.engine.contracts import Actor
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT
@@ -19,11 +22,16 @@ from fewtrials.run.environments import Recipe
 from fewtrials.run.model import checked_model
 from fewtrials.run.options import Budget, parse_settings
 from fewtrials.run.origin import Origin
+from fewtrials.run.packing import packed, unpacked
 from fewtrials.run.safety import Guard
 from fewtrials.run.teaching import ADVISED_AGENTS, Teaching
 from fewtrials.spaces.actions import Actions
 from fewtrials.spaces.observations import Grids
 from fewtrials.spaces.sensor import Sensor
+
+# The keywords that are or name code, which a run file cannot hold.
+GUARDS = ("forbid", "fallback", "controller")
+FUNCTIONS = (*GUARDS, "model", "advice", "teacher")
 
 
 class Parts:
@@ -34,10 +42,7 @@ class Parts:
         given: Mapping[str, Any],
     ) -> None:
         settings = dict(given)
-        functions = {
-            name: settings.pop(name, None) for name in ("forbid", "fallback", "controller")
-        }
-        model, advice, teacher = (settings.pop(key, None) for key in ("model", "advice", "teacher"))
+        *guards, model, advice, teacher = (settings.pop(name, None) for name in FUNCTIONS)
         self.settings, self.agent_settings = parse_settings(settings)
         self.actions = Actions(action_space)
         self.grids: Grids = {}
@@ -45,7 +50,7 @@ class Parts:
         self.sensor = Sensor(
             observation_space, self.actions.count, self.settings.history, self.grids
         )
-        self.guard = Guard(self.actions, **functions)
+        self.guard = Guard(self.actions, *guards)
         self.memory = Memory(self.sensor.layout.width, self.actions.count)
         self.recipe = Recipe()
         self.slots: tuple[object, Any] | None = None  # an environment, and the states saved in it
@@ -67,6 +72,8 @@ class Parts:
         )
         self.agent: Agent = agent_class(self.settings.agent)(self.context, self.agent_settings)
         self._callable: tuple[Actor, Actor] | None = None
+        self.torn = False  # an error stopped the agent half way through an update
+        self._snapshot: bytes | None = None  # the agent as it was last written or read
 
     def _blank_advice(self, given: bool) -> Advice:
         settings, layout = self.settings, self.sensor.layout
@@ -105,8 +112,47 @@ class Parts:
         if not record.counts[LEAVE_OUT]:  # bad input may have reached the buffers
             record.observation[:], record.mask[:] = record.origin, record.origin_mask
         record.cut()
-        self.agent.reserve(1)
-        self.actor().cut(record.observation, record.mask)
+        if not self.torn:
+            with self.learning():
+                self.agent.reserve(1)
+                self.actor().cut(record.observation, record.mask)
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        """A block in which the agent is updated. If it is stopped there, it is not trusted."""
+        try:
+            yield
+        except BaseException as error:
+            # A compiled actor's update cannot be stopped half way.
+            self.torn |= _is_from_agent(error) and not is_compiled(self.agent.actor)
+            raise
+
+    def mend(self) -> None:
+        """Replace a torn agent with its last snapshot, which learns the later steps again."""
+        if self.torn:
+            practising, self.slots = self.agent.practising, None
+            self.agent = type(self.agent)(self.context, self.agent_settings)
+            self.agent.heed()
+            self.agent.absorb(self.revive(self._snapshot, practising))
+            self.torn, self.settled = False, -1
+
+    def snapshot(self) -> bytes:
+        seen = {"seen": np.array([self.memory.stored, self.settled])}
+        state = {f"agent.{name}": array for name, array in self.agent.state().items()}
+        self._snapshot = packed(seen | state)
+        return self._snapshot
+
+    def revive(self, snapshot: bytes | None, practising: bool) -> int:
+        """Give a new agent that state. Returns the first stored step that it has yet to see."""
+        seen = 0
+        if snapshot:
+            state = unpacked(snapshot)
+            seen, self.settled = map(int, state.pop("seen"))
+            if not 0 <= seen <= self.memory.stored:
+                raise ValueError("the agent does not belong to these steps")
+            self.agent.load({name.removeprefix("agent."): array for name, array in state.items()})
+        self.agent.practising, self._snapshot = practising, snapshot
+        return seen
 
     def is_offline(self) -> bool:
         """Whether all its steps come from logs."""
@@ -115,24 +161,33 @@ class Parts:
     def aim_for(self, budget: Budget) -> None:
         self.aim = [
             None if more is None else count + more
-            for count, more in zip(self._counts(), (budget.steps, budget.episodes), strict=True)
+            for count, more in zip(self.counts(), (budget.steps, budget.episodes), strict=True)
         ]
 
     def unspent(self) -> list[int | None]:
         """The steps and episodes that the last `train` had left when it was stopped."""
-        pairs = zip(self._counts(), self.aim, strict=True)
+        pairs = zip(self.counts(), self.aim, strict=True)
         left = [None if aim is None else aim - count for count, aim in pairs]
         if any(more is not None and more <= 0 for more in left):
             raise FewtrialsError("The run has spent its budget. Give more steps or episodes.")
         return left
 
-    def _counts(self) -> tuple[int, int]:
+    def counts(self) -> tuple[int, int]:
+        """Real steps and finished episodes."""
         return self.memory.taken, self.memory.finished
 
     def settle(self) -> None:
         """Bring the policy up to date."""
+        self.mend()
         self.teaching.catch_up()
         if self.settled != self.memory.taken:
             self.agent.check()
             self.agent.settle()
             self.settled = self.memory.taken
+
+
+def _is_from_agent(error: BaseException) -> bool:
+    """Asked afterwards, since marking each call to the agent would slow every step."""
+    frames = traceback.walk_tb(error.__traceback__)
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    return any(module.startswith("fewtrials.agents") for module in modules)

@@ -1,7 +1,6 @@
 """One run, as users hold it."""
 
 import time as clocks
-import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -13,24 +12,25 @@ from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
 from fewtrials.run.coverage import Support
 from fewtrials.run.drivers import CompiledDriver, Driver, driver_for
-from fewtrials.run.entries import retaught, revision_of
-from fewtrials.run.environments import Env, EnvLike, Recipe, make
+from fewtrials.run.environments import Env, EnvLike, Recipe, make, time_limit
 from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
 from fewtrials.run.feedback import Teachable
-from fewtrials.run.journal import Journal, StrPath, full_path
+from fewtrials.run.journal import Journal, StrPath
+from fewtrials.run.keeping import Keepable
 from fewtrials.run.logs.online import for_real_steps
 from fewtrials.run.matching import matched
 from fewtrials.run.notebook import notebook_view
 from fewtrials.run.options import parse_budget
 from fewtrials.run.parts import Parts
 from fewtrials.run.policy import Policy
+from fewtrials.run.recalling import retaught
 from fewtrials.run.rig import Rig
 from fewtrials.run.summary import Summary, summarise
-from fewtrials.run.training import Progress, spend
+from fewtrials.run.training import Progress, Training
 from fewtrials.settings import parse
 
 
-class Run(Teachable):
+class Run(Teachable, Keepable):
     """An agent, all its steps, and perhaps a file that keeps them.
 
     Make one yourself for a rig that owns its loop. `train`, `load` and `fit` return one too.
@@ -64,11 +64,7 @@ class Run(Teachable):
         self._remakes = False  # whether the recipe may be used for a second environment
         self._policy = Policy(parts)
         self._mode: Driver | Rig | None = None  # what holds the open episode
-        self._saved: dict[Path, str | None] = {}
-
-    def _keep(self, journal: Journal) -> None:
-        self.journal = journal
-        weakref.finalize(self, journal.close)
+        self._saved = {}
 
     @property
     def steps(self) -> int:
@@ -140,21 +136,29 @@ class Run(Teachable):
     ) -> Self:
         """Take that many more steps or episodes, whichever comes first."""
         budget = parse_budget(steps, episodes)
-        self.parts.guard.require_functions()
-        env = self._environment()
-        self._go_online()
-        with self._teaching_in_loop():
-            driver = self._driver(env)
-            self.parts.agent.on_rig = False
-            spend(budget, driver, self.parts, self.journal, progress)
+        try:
+            self.parts.guard.require_functions()
+            env = self._environment()
+            self._go_online()
+            with self._teaching_in_loop():
+                self.parts.mend()
+                driver = self._driver(env)
+                self.parts.agent.on_rig = False
+                self.parts.aim_for(budget)
+                Training(driver, self.parts, self.journal, bool(time_limit(env))).spend(progress)
+        except BaseException:
+            if self.journal:
+                self.journal.close_after_error()
+            raise
         return self
 
     def _driver(self, env: Env) -> Driver:
         attended = self.parts.is_attended()
         unheard = attended and isinstance(self._mode, CompiledDriver)
-        if self._mode is None or isinstance(self._mode, Rig) or unheard:
+        lost_slots = self.parts.settings.restore and self.parts.slots is None
+        if self._mode is None or isinstance(self._mode, Rig) or unheard or lost_slots:
             self._leave_episode()
-            commit = self.journal.commit if self.journal else None
+            commit = self.journal.try_commit if self.journal else None
             self._mode = driver_for(env, self.parts, self.clock, commit)
         return self._mode
 
@@ -183,6 +187,7 @@ class Run(Teachable):
         """The action to take now, exploration included. Report what followed with `observe`."""
         self._go_online()
         with self.parts.teaching.lock:
+            self.parts.mend()
             if not isinstance(self._mode, Rig):
                 self._leave_episode()
                 self._mode = Rig(self.parts, self.journal, self.clock)
@@ -217,11 +222,13 @@ class Run(Teachable):
         """End the open episode as truncated. The next `act` starts a new one."""
         self._leave_episode()
         if self.journal and self.journal.is_open():
-            self.journal.commit()
+            self.journal.checkpoint()
 
     def think(self) -> None:
         """Let the agent think now, on a rig whose episodes are long or never end."""
-        self.parts.agent.think()
+        self.parts.mend()
+        with self.parts.learning():
+            self.parts.agent.think()
         self.parts.settle()
 
     def refit(
@@ -233,43 +240,12 @@ class Run(Teachable):
         run.write_to(out, overwrite)
         return run
 
-    def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> None:
-        """Write the run as it is now. It replaces only its own earlier copy, unless asked."""
-        if self.journal and (path is None or full_path(path) == self.journal.path):
-            was_open = self.journal.is_open()
-            self.journal.open()
-            self.journal.checkpoint() if was_open else self.journal.close()
-            return
-        if path is None:
-            raise FewtrialsError("This run has no file yet. Give save a path.")
-        target = full_path(path)
-        if target in self._saved and target.exists() and not overwrite:
-            overwrite = revision_of(target) == self._saved[target]
-        copy = Journal(self.parts, target)
-        copy.create(overwrite)
-        copy.release()
-        self._saved[target] = copy.revision
-
-    def write_to(self, out: StrPath | None, overwrite: bool = False) -> None:
-        """From now on, keep the run in a new file as it goes."""
-        if out is not None:
-            journal = Journal(self.parts, full_path(out))
-            journal.create(overwrite)
-            self.close()
+    def _keep(self, journal: Journal) -> None:
+        super()._keep(journal)
+        if isinstance(self._mode, Rig):
+            self._mode.journal = journal
+        elif self._mode:  # a driver holds on to the file that it commits to
             self._leave_episode()
-            self._keep(journal)
-
-    def close(self) -> None:
-        """Write the agent's state and give the file free. The run can still go on."""
-        if self.journal:
-            self.journal.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if self.journal:
-            self.journal.close(checkpoint=error is None)
 
     def __repr__(self) -> str:
         return f"<Run of {self.parts.settings.agent!r}: {self.steps:,} steps>"

@@ -5,7 +5,7 @@ from typing import Any
 
 from fewtrials.arrays import Flags
 from fewtrials.errors import FewtrialsError
-from fewtrials.run.importing import function
+from fewtrials.run.importing import check_call, function
 from fewtrials.spaces.actions import Actions
 
 Forbid = Callable[[Any, Any], bool]  # (observation, action)
@@ -25,9 +25,9 @@ class Guard:
         if fallback is not None and forbid is None:
             raise FewtrialsError("fallback takes over where forbid objects, so give forbid too.")
         self.actions = actions
-        self.forbid: Forbid | None = function(forbid, "forbid")
-        self.fallback: Controller | None = function(fallback, "fallback")
-        self.controller: Controller | None = function(controller, "controller")
+        self.forbid: Forbid | None = _checked(forbid, "forbid", "observation", "action")
+        self.fallback: Controller | None = _checked(fallback, "fallback", "observation")
+        self.controller: Controller | None = _checked(controller, "controller", "observation")
         self.missing: list[str] = []  # functions that a loaded run had and was not given again
         self._observation: Any = None
 
@@ -73,3 +73,9 @@ class Guard:
         assert self.controller is not None
         action = self.actions.index(self.controller(self._observation))
         return action if mask[action] else chosen
+
+
+def _checked(given: Any, name: str, *arguments: str) -> Any:
+    if (found := function(given, name)) is not None:
+        check_call(found, name, f"Write it as {name}({', '.join(arguments)}).", *arguments)
+    return found

@@ -5,43 +5,35 @@ from typing import Any
 
 from fewtrials.agents import agent_class
 from fewtrials.errors import FewtrialsError, unknown
-from fewtrials.run.entries import recall
 from fewtrials.run.environments import EnvLike, make
 from fewtrials.run.journal import Journal, StrPath, full_path
 from fewtrials.run.model import has_rules
-from fewtrials.run.options import parse_budget
-from fewtrials.run.parts import Parts
+from fewtrials.run.options import Budget, parse_budget
+from fewtrials.run.parts import FUNCTIONS, Parts
+from fewtrials.run.recalling import recall
 from fewtrials.run.run import Run
 from fewtrials.run.training import Progress
-
-FUNCTIONS = (
-    "forbid",
-    "fallback",
-    "controller",
-    "model",
-    "advice",
-    "teacher",
-)  # what a run file cannot hold
 
 
 def prepare(
     env: EnvLike,
+    budget: Budget | None = None,
+    /,
     *,
     env_kwargs: Mapping[str, Any] | None = None,
     out: StrPath | None = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Run:
-    """A new run on an environment, before its first step."""
+    """A new run on an environment, before its first step. Its file appears with that step."""
     made, recipe = make(env, env_kwargs)
-    for name in ("observation_space", "action_space"):
-        if not hasattr(made, name):
-            raise FewtrialsError(f"The environment has no {name}. Set it in its __init__.")
     if agent_class(str(settings.get("agent", "auto"))).needs_model and has_rules(made):
         settings.setdefault("model", made)
     run = Run.of(Parts(made.observation_space, made.action_space, settings))
     run.use(made, recipe, by_name=isinstance(env, str))
-    run.write_to(out, overwrite)
+    if budget:
+        run.parts.aim_for(budget)
+    run.write_to(out, overwrite, draft=True)
     return run
 
 
@@ -60,8 +52,7 @@ def train(
     `fewtrials settings` lists the other keywords. If training stops with an exception, the run so
     far is that exception's attribute `run`.
     """
-    parse_budget(steps, episodes)
-    run = prepare(env, **settings)
+    run = prepare(env, parse_budget(steps, episodes), **settings)
     try:
         return run.train(steps, episodes, progress=progress)
     except BaseException as error:

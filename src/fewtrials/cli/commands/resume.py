@@ -29,16 +29,21 @@ def resume(
     It takes that many more steps or episodes, or else what a stopped run had left to do.
     """
     from fewtrials.cli.progress import train_visibly
+    from fewtrials.run.journal import full_path
+    from fewtrials.run.options import parse_budget
     from fewtrials.run.start import load
 
+    in_place = out is None or full_path(out) == full_path(file)
     run = load(
         file,
         env,
         env_kwargs=options.keywords(env_kwarg),
-        out=out or True,
-        overwrite=overwrite,
+        out=in_place,
         **options.given(forbid=forbid, fallback=fallback, controller=controller, advice=advice),
     )
     if steps is None and episodes is None:
         steps, episodes = run.parts.unspent()
+    if not in_place:
+        run.parts.aim_for(parse_budget(steps, episodes))
+        run.write_to(out, overwrite, draft=True)
     return train_visibly(run, steps, episodes, out or file)

@@ -47,14 +47,13 @@ def train(
 
     plain, settings = options.split_settings(words)
     env = options.only(plain, "environment")
-    parse_budget(steps, episodes)
+    budget = parse_budget(steps, episodes)
     file = out or options.new_file(env)
     settings |= options.given(forbid=forbid, fallback=fallback, controller=controller)
     settings |= options.given(agent=agent, advice=advice, technique=technique)
     settings |= {"seed": seed, "restore": restore}
-    run = prepare(
-        env, env_kwargs=options.keywords(env_kwarg), out=file, overwrite=overwrite, **settings
-    )
+    keywords = options.keywords(env_kwarg)
+    run = prepare(env, budget, env_kwargs=keywords, out=file, overwrite=overwrite, **settings)
     if out is None:
         say(f"Writing to {file}")
     return train_visibly(run, steps, episodes, file)

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from fewtrials.errors import FewtrialsError
-from fewtrials.run.entries import recall
 from fewtrials.run.logs import datasets, text
 from fewtrials.run.logs.assembly import log_of
 from fewtrials.run.logs.cells import unshielded
@@ -24,6 +23,7 @@ from fewtrials.run.logs.names import ABOUT, Finder, Roles, known_names, listed
 from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.rows import Rows
 from fewtrials.run.logs.table import Table
+from fewtrials.run.recalling import recall
 from fewtrials.run.run import Run
 
 _JSON_START = re.compile(r'(?:\s|(?:#|//).*)*+(?=(?:\[\s*)?\{\s*")')  # after any comments

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 from fewtrials.agents import agent_class
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.options import RunSettings
-from fewtrials.run.start import FUNCTIONS
+from fewtrials.run.parts import FUNCTIONS
 from fewtrials.settings import declared, parse
 from fewtrials.study.comparing.keys import Naming, part
 from fewtrials.study.comparing.mistakes import require_known
