@@ -1,9 +1,11 @@
 """A live lesson: a person, an agent and an environment."""
 
 from pathlib import Path
+from time import perf_counter
 
 from fewtrials.memory.steps import TAUGHT
 from fewtrials.run.environments import Env
+from fewtrials.run.recorder import SLOW_STEP
 from fewtrials.run.run import Run
 from fewtrials.teach import messages
 from fewtrials.teach.camera import Camera
@@ -24,6 +26,7 @@ class Lesson:
         self._description: Data = described(run, env, plan, file) | {"replay": False}
         self._practice_left = 0
         self._episodes_taught = 0
+        self._last_write = perf_counter()
         self._tapped: int | None = None  # an action for the next step
         self._held: int | None = None  # and for those after it
         self._curve = curve(run.episode_log)
@@ -53,8 +56,6 @@ class Lesson:
         }
 
     def scene(self) -> Data:
-        if self.hurries and self.run.journal:  # a write for each step would take longer than it
-            self.run.journal.commit()
         scene: Data = {"picture": self.camera.picture(self.stage.vector), "row": None}
         if self.moment.action is not None and not self.hurries:
             row = self.parts.memory.stored - 1
@@ -138,6 +139,8 @@ class Lesson:
         shown = wanted if wanted is not None and self._is_taught and stage.mask[wanted] else None
         action, self._tapped = chosen if shown is None else shown, None
         reward, terminated, truncated = stage.step(action)
+        # In practice quick steps share a write, which takes longer than they do. A slow one cannot.
+        write = not self.hurries or perf_counter() - self._last_write >= SLOW_STEP
         run.observe(
             reward,
             stage.observation,
@@ -147,8 +150,10 @@ class Lesson:
             mask=stage.mask,
             time=started + seconds,
             source=TAUGHT if self._is_taught and action == chosen else None,
-            write=not self.hurries,
+            write=write,
         )
+        if write:
+            self._last_write = perf_counter()
         if shown is not None:
             self.ledger.demonstrate()
         self.moment = self.moment.after(action, reward, shown is not None, terminated or truncated)
@@ -157,6 +162,7 @@ class Lesson:
         hurried, self._practice_left = self.hurries, steps
         if self.hurries != hurried:
             self.reward = True  # or it would come back and act as if it had never practised
+            self._held = None
             self._switch()
             if hurried:
                 self.restart()

@@ -42,7 +42,8 @@ class PolicyMap:
         self._axes: list[Data] = []
         self._choices: list[tuple[int, float]] = []
         self._next_drawing = 0.0
-        self._rows_read = 0
+        self._masks: Flags = np.zeros((0, 0), np.bool_)  # by cell
+        self._rows_read = self._masks_read = 0
         self._seen = np.full((2, parts.sensor.layout.width), [[math.inf], [-math.inf]])
 
     @staticmethod
@@ -66,8 +67,8 @@ class PolicyMap:
             if not self.stale or monotonic() < self._next_drawing:
                 return False
             self._lay_out()
-        done = len(self._choices)
-        self._choices += map(self._choice, self._points[done : done + CELLS_AT_ONCE])
+        cells = slice(len(self._choices), len(self._choices) + CELLS_AT_ONCE)
+        self._choices += map(self._choice, self._points[cells], self._masks[cells])
         if len(self._choices) == len(self._points):
             self._publish()
         return True
@@ -76,17 +77,31 @@ class PolicyMap:
         layout = self.parts.sensor.layout
         if self._grid is None:
             ticks = [self._ticks(entry) for entry in range(layout.width)]
-            self._points = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks)])
-            names = self.names
+            axes, names = ticks, self.names
         else:
-            ticks = [np.arange(self._grid[1], dtype=float), -np.arange(self._grid[0], dtype=float)]
-            self._points = np.arange(layout.low[0], layout.high[0] + 1).reshape(-1, 1)
+            ticks = [np.arange(layout.low[0], layout.high[0] + 1)]
+            axes = [np.arange(self._grid[1], dtype=float), -np.arange(self._grid[0], dtype=float)]
             names = ["", ""]
+        points = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks)])
+        if not np.array_equal(points, self._points):
+            self._points, self._masks_read = points, 0
+            self._masks = np.ones((len(points), self.parts.actions.count), np.bool_)
+        self._read_masks(ticks)
         self._axes = [
             {"name": name, "first": float(axis[0]), "last": float(axis[-1]), "cells": len(axis)}
-            for name, axis in zip(names, ticks, strict=True)
+            for name, axis in zip(names, axes, strict=True)
         ]
         self._choices, self.stale = [], False
+
+    def _read_masks(self, ticks: list[Floats]) -> None:
+        """A cell allows the moves that the latest step from there was allowed."""
+        steps, fresh = self.parts.memory.steps, slice(self._masks_read, None)
+        nearest = [
+            ((axis[:-1] + axis[1:]) / 2).searchsorted(numbers)
+            for axis, numbers in zip(ticks, steps.observation[fresh].T, strict=True)
+        ]
+        cells = np.ravel_multi_index(nearest, [*map(len, ticks)], order="F")
+        self._masks[cells], self._masks_read = steps.mask[fresh], len(steps.mask)
 
     def _ticks(self, entry: int) -> Floats:
         layout = self.parts.sensor.layout
@@ -105,14 +120,15 @@ class PolicyMap:
         low, high = self._seen[:, entry]
         return (low, high) if low < high else (-1.0, 1.0)
 
-    def _choice(self, point: Floats) -> tuple[int, float]:
-        """The best action, and how far it is above the worst."""
+    def _choice(self, point: Floats, mask: Flags) -> tuple[int, float]:
+        """The best allowed action, and how far it is above the worst."""
+        allowed = mask.nonzero()[0]
         values = self.parts.agent.action_values(point)
-        ranked = [0.0] if values is None else values.tolist()
+        ranked = [0.0] * len(allowed) if values is None else values[allowed].tolist()
         best = max(ranked)
         spread = best - min(ranked)
-        decided = 0 < spread < math.inf and ranked.count(best) == 1
-        return (ranked.index(best), spread) if decided else (UNDECIDED, 0.0)
+        decided = spread < math.inf and ranked.count(best) == 1
+        return (allowed[ranked.index(best)], spread) if decided else (UNDECIDED, 0.0)
 
     def _publish(self) -> None:
         actions, spreads = np.transpose(self._choices)

@@ -13,6 +13,21 @@ export function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+// `draw` runs at once, or else when that many milliseconds have passed since it last ran.
+export function throttled(draw, milliseconds) {
+  let [last, timer] = [-Infinity, 0];
+  return function request() {
+    clearTimeout(timer);
+    const wait = last + milliseconds - performance.now();
+    if (wait > 0) {
+      timer = setTimeout(request, wait);
+    } else {
+      last = performance.now();
+      draw();
+    }
+  };
+}
+
 const formatter = (options) => {
   const { format } = new Intl.NumberFormat("en", { signDisplay: "negative", ...options });
   return (value) => format(value).replace("-", "−");

@@ -2,7 +2,7 @@
 
 import { inCharge, introduce, render, takesPresses } from "./controls.js";
 import { drawCurve } from "./curve.js";
-import { $, newKey, number, tryStorage } from "./dom.js";
+import { $, newKey, number, throttled, tryStorage } from "./dom.js";
 import { onKey, onPress } from "./inputs.js";
 import { Link } from "./link.js";
 import { drawMap, markPlace } from "./map.js";
@@ -18,6 +18,12 @@ const projector = new Projector(show);
 const link = new Link(receive, (how) => render(Object.assign(state, { link: how })));
 const send = (type, fields = {}) => link.send({ type, ...fields });
 let steering = null; // the action whose key or button is down
+
+// Nobody reads figures at 30 a second, and drawing them costs as much as the picture does.
+const drawThoughts = throttled(() => {
+  drawOpinions(projector.current?.opinions ?? [], state.lesson.actions);
+  markPlace(projector.current?.place);
+}, 110);
 
 const handlers = {
   hello(lesson) {
@@ -43,9 +49,8 @@ const handlers = {
   },
   frame: (frame) => projector.add(frame),
   opinions({ opinions }) {
-    const frame = projector.newest;
-    frame.opinions = opinions;
-    if (frame === projector.current) drawOpinions(opinions, state.lesson.actions);
+    projector.newest.opinions = opinions;
+    if (projector.newest === projector.current) drawThoughts();
   },
   map(map) {
     drawMap(map, state.lesson.actions);
@@ -57,6 +62,7 @@ const handlers = {
   },
   refused({ why, key }) {
     for (const type of ["press", "undo"]) state.outbox?.remove(type, key);
+    sign("refused");
     remark(why);
   },
   farewell({ text }) {
@@ -78,12 +84,10 @@ function takeCharge() {
 
 function show(frame, passedOver) {
   drawFrame(frame, state.lesson);
-  drawOpinions(frame.opinions ?? [], state.lesson.actions);
-  markPlace(frame.place);
+  drawThoughts();
   if (state.seat.yours) send("shown", { frame: frame.number });
-  for (const [share, kind] of [...passedOver, frame].flatMap((each) => each.presses ?? [])) {
-    setTimeout(sign, 1000 * share * frame.seconds, kind);
-  }
+  for (const [, kind] of passedOver.flatMap((each) => each.presses ?? [])) sign(kind);
+  for (const [share, kind] of frame.presses ?? []) setTimeout(sign, 1000 * share * frame.seconds, kind);
   if (frame.single) {
     render(Object.assign(state, { begun: true }));
     remark(`Step ${frame.step}: ${state.lesson.actions[frame.action] ?? "a new episode"}.`);

@@ -10,11 +10,11 @@ export class Projector {
   current = null;
   #waiting = [];
   #due = 0;
+  #request = 0;
 
   // onShow gets the frame, and those passed over on the way to it.
   constructor(onShow) {
     this.onShow = onShow;
-    this.#tick(0);
   }
 
   async add(frame) {
@@ -22,6 +22,7 @@ export class Projector {
     this.#waiting.splice(0, this.#waiting.length - MOST_WAITING);
     if (frame.picture.image) frame.bitmap = await decoded(frame.picture.image).catch(() => null);
     frame.ready = performance.now();
+    this.#wake();
   }
 
   get newest() {
@@ -33,8 +34,13 @@ export class Projector {
     this.#due = 0;
   }
 
+  // The screen's beat is followed only while a frame waits, so a paused page costs nothing.
+  #wake() {
+    this.#request ||= requestAnimationFrame((time) => this.#tick(time));
+  }
+
   #tick(now) {
-    requestAnimationFrame((time) => this.#tick(time));
+    this.#request = 0;
     const due = [];
     while (this.#waiting[0]?.ready && this.#start(this.#waiting[0]) <= now + TOLERANCE) {
       const frame = this.#waiting.shift();
@@ -45,6 +51,7 @@ export class Projector {
       this.#due = frame.seconds ? start + share * 1000 * frame.seconds : 0;
       due.push(frame);
     }
+    if (this.#waiting.length) this.#wake();
     if (!due.length) return;
     this.current = due.pop();
     this.onShow(this.current, due);

@@ -10,6 +10,7 @@ export function drawFrame(frame, lesson) {
   $("text").hidden = !text;
   $("numbers").hidden = !numbers;
   if (frame.bitmap) drawImage(frame.bitmap, ground);
+  else $("image").parentElement.style.background = "";
   if (text) $("text").replaceChildren(...text.map(coloured));
   if (numbers) drawNumbers(numbers, lesson.numbers, note);
 
@@ -24,11 +25,11 @@ export function drawFrame(frame, lesson) {
 function drawImage(bitmap, ground) {
   const canvas = $("image");
   // Set once: a margin that followed the picture could flicker.
-  if (ground && !canvas.style.background) canvas.style.background = `rgb(${ground})`;
+  if (ground) canvas.parentElement.style.background ||= `rgb(${ground})`;
   const { width, height } = bitmap;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   canvas.classList.toggle("coarse", Math.max(width, height) < COARSE);
-  canvas.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
+  canvas.getContext("bitmaprenderer", { alpha: false }).transferFromImageBitmap(bitmap);
 }
 
 // A terminal's colours are mixed with the page's own, to be legible in light and dark.
@@ -46,7 +47,7 @@ function drawNumbers(values, names, note) {
   write("number-note", note || "This task has no picture. These are the numbers that the agent sees.");
 }
 
-const SIGNS = { good: "✓ Good", bad: "✕ Bad", shown: "Shown", undo: "Undone" };
+const SIGNS = { good: "✓ Good", bad: "✕ Bad", shown: "Shown", undo: "Undone", refused: "Not counted" };
 
 export function sign(kind) {
   const button = kind === "good" || kind === "bad" ? $(kind) : null;
@@ -54,7 +55,7 @@ export function sign(kind) {
   $("sign").className = `sign ${button ? kind : "plain"}`;
   write("sign", SIGNS[kind]);
   $("sign").animate({ opacity: [1, 1, 0], scale: still ? [1] : [1.25, 1, 1], offset: [0, 0.5, 1] }, 700);
-  button?.animate({ boxShadow: [`0 0 0 0.35rem var(--${kind}-ink)`, "0 0 0 0.35rem transparent"] }, 350);
+  button?.animate({ opacity: [1, 0] }, { duration: 350, pseudoElement: "::after" });
 }
 
 // Said in a line under the controls, which a screen reader reads out.
