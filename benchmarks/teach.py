@@ -1,91 +1,107 @@
 """The teaching page in headless Chromium: pace, frame rate, a press's latency, and lag.
 
-    python benchmarks/teach.py [--picture docs/images/teach.png]
+    python benchmarks/teach.py                                    # about a minute
+    python benchmarks/teach.py --lesson docs/images/teach.png     # the scripted teacher; 2 minutes
 
-It needs chromium and two quiet cores, and takes about three minutes. All times are wall time.
+It needs chromium and two quiet cores. All times are wall time.
 """
 
 import argparse
 import random
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from classroom import Network, Server, launch, step_of, teach_the_car, visit, watch_until
+from classroom import Network, Server, launch, reads, step_of, teach_the_car, visit, watch_until
 
-# The count on the button changes when the press has been saved and learned.
+PRESSES = 20
+# The count on the button changes when a press has been saved and learned.
 WATCH_COUNT = """() => {
-  seen.counted = [];
-  new MutationObserver(() => seen.counted.push(performance.now()))
-    .observe(document.getElementById("good-count"), { childList: true });
+  const count = document.getElementById("good-count");
+  seen.counts = [];
+  new MutationObserver(() => seen.counts.push([Number(count.textContent), performance.now()]))
+    .observe(count, { childList: true });
 }"""
 # Presses at set times after set steps, timed inside the page so that two runs can be compared.
-PRESS_ON_CUE = """(delays) => {
+PRESS_ON_CUE = """(cues) => {
   const step = document.getElementById("step");
+  const press = () => document.body.dispatchEvent(
+    new KeyboardEvent("keydown", { key: "g", bubbles: true }));
   new MutationObserver(() => {
-    const press = () => document.body.dispatchEvent(
-      new KeyboardEvent("keydown", { key: "g", bubbles: true }));
-    if (step.textContent in delays) setTimeout(press, delays[step.textContent]);
+    while (cues.length && cues[0][0] <= Number(step.textContent)) {
+      setTimeout(press, cues.shift()[1]);
+    }
   }).observe(step, { childList: true });
 }"""
-CUES = {str(8 + 5 * number): 220 + 37 * number for number in range(15)}
+CUES = [(8 + 2 * number, 220 + 47 * number) for number in range(12)]  # step, milliseconds
 
 
 @contextmanager
-def lesson(browser, *arguments, lag=None):
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(folder, "MountainCar-v0", "--out", "lesson.ft", *arguments)
-        way = server if lag is None else Network(server, lag)
-        try:
-            with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-                yield visit(context, way.address), server
-        finally:
-            server.kill()
+def lesson(browser, lag=None):
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        server = Server(folder, "MountainCar-v0", "--out", "lesson.ft")
+        stack.callback(server.kill)
+        way = server if lag is None else stack.enter_context(closing(Network(server, lag)))
+        context = stack.enter_context(browser.new_context(viewport={"width": 1280, "height": 800}))
+        yield visit(context, way.address), server
 
 
-def gaps(page):
-    """Milliseconds between frames, but for the rest at the end of an episode."""
-    steps = page.evaluate("seen.steps")[2:]
-    return np.diff([time for _, _, time, _ in steps])[[step > 0 for _, step, *_ in steps[1:]]]
-
-
-def pace(browser, name, *arguments):
-    with lesson(browser, *arguments) as (page, _):
-        page.evaluate(WATCH_COUNT)
-        page.click("#start")
-        watch_until(page, lambda: step_of(page) > 2)
-        for _ in range(60):
-            page.keyboard.press("g")
-            page.wait_for_timeout(230)
-        between, seen = gaps(page), page.evaluate("seen")
-    pressed, counted = np.array([time for _, time in seen["keys"]]), np.array(seen["counted"])
-    latency = counted - pressed[pressed.searchsorted(counted) - 1]
+def pace(page, name):
+    """Press four times a second while the lesson plays."""
+    page.wait_for_timeout(500)
+    page.evaluate("seen.steps = []; seen.keys = []")
+    before = int(page.text_content("#good-count"))
+    for _ in range(PRESSES):
+        page.keyboard.press("g")
+        page.wait_for_timeout(230)
+    reads(page, "#good-count", str(before + PRESSES))
+    seen = page.evaluate("seen")
+    steps, shown = np.transpose([(step, time) for _, step, time, _ in seen["steps"]])
+    gaps = np.diff(shown)[np.diff(steps) > 0]  # without the rest at the end of an episode
+    counts, counted = np.transpose(seen["counts"])
+    answered = counted[counts.searchsorted(before + 1 + np.arange(PRESSES))]
+    latency = answered - [time for _, time in seen["keys"]]
     print(
-        f"{name}: {between.mean():.1f} ms a step ({1000 / between.mean():.1f} frames/s, longest "
-        f"gap {between.max():.0f} ms); key to learned and acknowledged: median "
+        f"{name}: {gaps.mean():.1f} ms a frame ({1000 / gaps.mean():.1f} frames/s, longest "
+        f"gap {gaps.max():.0f} ms); key to learned and acknowledged: median "
         f"{np.median(latency):.0f} ms, longest {latency.max():.0f} ms"
     )
 
 
-def practice(browser):
-    with lesson(browser) as (page, server):
-        page.click("#practise")
-        watch_until(page, lambda: "back from practice" in page.text_content("#remark"))
-        times = [time for _, _, time, _ in page.evaluate("seen.steps")[1:]]
-        seconds, steps = (times[-1] - times[0]) / 1000, server.run().steps
-    print(f"practising alone: {len(times) / seconds:.1f} frames/s, {steps / seconds:,.0f} steps/s")
+def practice(page):
+    page.click("#practise")
+    reads(page, "#pace", "Practising alone")
+    page.evaluate("seen.steps = []")
+    reads(page, "#remark", "back from practice")
+    times = [time for _, _, time, _ in page.evaluate("seen.steps")]
+    seconds = (times[-1] - times[0]) / 1000
+    print(f"practising alone: {(len(times) - 1) / seconds:.1f} frames/s for {seconds:.1f} s")
+
+
+def speeds(browser):
+    with lesson(browser) as (page, _):
+        page.evaluate(WATCH_COUNT)
+        page.click("#start")
+        watch_until(page, lambda: step_of(page) > 2)
+        pace(page, "normal speed")
+        page.select_option("#speed", "30")
+        page.click("#reward")
+        pace(page, "top speed, with reward too")
+        practice(page)
 
 
 def credits(browser, lag):
-    with lesson(browser, lag=lag) as (page, server):
+    with lesson(browser, lag) as (page, server):
         page.evaluate(PRESS_ON_CUE, CUES)
         page.click("#start")
-        watch_until(page, lambda: page.text_content("#good-count") == str(len(CUES)))
+        reads(page, "#good-count", str(len(CUES)))
+        server.interrupt()
         given = server.run().parts.advice.lesson.credits
     table = np.zeros((len(CUES), 200))
     table[given.press, given.row] = given.share
@@ -95,23 +111,22 @@ def credits(browser, lag):
 def scripted_lesson(browser, picture):
     with lesson(browser) as (page, _):
         print(f"steps with the scripted teacher: {teach_the_car(page, random.Random(1), 4)}")
-        if picture:
-            watch_until(page, lambda: 100 < step_of(page) < 115)
-            page.keyboard.press("g")
-            page.screenshot(path=picture)
+        watch_until(page, lambda: 95 < step_of(page) < 105)
+        page.keyboard.press("g")
+        page.screenshot(path=picture)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--picture", help="Save a screenshot there.")
-    picture = parser.parse_args().picture
+    parser.add_argument("--lesson", metavar="PNG", help="Teach four episodes; save a screenshot.")
+    picture = parser.parse_args().lesson
     with sync_playwright() as playwright, launch(playwright) as browser:
-        pace(browser, "normal speed")
-        pace(browser, "top speed, with reward too", "--step-ms", "30", "--reward")
-        practice(browser)
-        difference = np.abs(credits(browser, 0.3) - credits(browser, 0.0)).max()
-        print(f"largest change of a credit with 300 ms of lag each way: {difference:.3f}")
-        scripted_lesson(browser, picture)
+        if picture:
+            scripted_lesson(browser, picture)
+        else:
+            speeds(browser)
+            difference = np.abs(credits(browser, 0.3) - credits(browser, 0.0)).max()
+            print(f"largest change of a credit with 300 ms of lag each way: {difference:.3f}")
 
 
 if __name__ == "__main__":

@@ -172,6 +172,10 @@ def watch_until(page, condition):
     return wait_until(condition, lambda seconds: page.wait_for_timeout(1000 * seconds))
 
 
+def reads(page, selector, text):
+    watch_until(page, lambda: text in page.text_content(selector))
+
+
 def step_of(page):
     return int(page.text_content("#step"))
 
@@ -182,20 +186,21 @@ def teach_the_car(page, random, episodes, is_done=lambda length: False):
     It judges every other step, 0.2 to 0.8 s after it saw it, and is wrong one time in ten. It
     reads the car's state from the frames that the page gets.
     """
-    frames, lengths, due, judged = {}, [], [], 0
+    frames, lengths, due, judged = {}, {}, [], 0
 
     def note(text):
         if (frame := json.loads(text))["type"] == "frame":
             frames[frame["episode"], frame["step"]] = frame
+            if frame["ended"]:
+                lengths[frame["episode"]] = frame["step"]
 
     page.on("websocket", lambda connection: connection.on("framereceived", note))
     page.reload()
     page.get_by_role("button", name="Start").click()
-    while len(lengths) < episodes and not (lengths and is_done(lengths[-1])):
+    while len(lengths) < episodes and not any(map(is_done, lengths.values())):
         now, fresh = page.evaluate("(n) => [performance.now(), seen.steps.slice(n)]", judged)
         judged += len(fresh)
         for episode, step, time_seen, move in fresh:
-            lengths += [step] * frames[episode, step]["ended"]
             if step and random.random() < 0.5:
                 _, velocity = frames[episode, step - 1]["place"]
                 right = move.endswith("right" if velocity >= 0 else "left")
@@ -205,4 +210,4 @@ def teach_the_car(page, random, episodes, is_done=lambda length: False):
         while due and due[0][0] <= now:
             page.keyboard.press(due.pop(0)[1])
         time.sleep(max(0, min([100, *(moment - now for moment, _ in due)])) / 1000)
-    return lengths
+    return [*lengths.values()]

@@ -4,15 +4,11 @@ import random
 
 import numpy as np
 import pytest
-from classroom import step_of, teach_the_car, visit, watch_until
+from classroom import reads, step_of, teach_the_car, visit, watch_until
 
 CORRIDOR = "toys:Corridor", "--env-kwarg", "length=900", "--out", "lesson.ft"
 HIDE = """Object.defineProperty(document, "hidden", { value: true });
 document.dispatchEvent(new Event("visibilitychange"))"""
-
-
-def reads(page, selector, text):
-    watch_until(page, lambda: text in page.text_content(selector))
 
 
 def go_on(page, steps):
@@ -33,7 +29,7 @@ def test_a_late_and_sometimes_wrong_teacher_gets_the_car_up_in_five_episodes(ser
     assert server.run().episode_log.length.tolist()[: len(lengths)] == lengths
     assert len(saved(page, server)) == len(page.evaluate("seen.keys"))
     assert page.locator("#image").is_visible()
-    assert page.locator("#curve circle").count() >= len(lengths)
+    watch_until(page, lambda: page.locator("#curve circle").count() >= len(lengths))
     assert "right" in page.get_by_role("img", name="Map of its choices").get_attribute("aria-label")
 
 
@@ -153,11 +149,13 @@ def test_a_second_tab_watches_and_a_hidden_or_closed_one_pauses(serve, context):
     second = visit(context, server.address)
     reads(second, "#banner", "only watches")
     go_on(second, 2)
+    go_on(first, 1)
     second.keyboard.press("b")
     first.keyboard.press("g")
     reads(second, "#sign", "Good")
     first.evaluate(HIDE)
-    reads(second, "#pace", "Paused")
+    for page in (first, second):
+        reads(page, "#pace", "Paused")
     first.keyboard.press("p")
     watch_until(second, lambda: not second.text_content("#pace"))
     first.close()
@@ -165,6 +163,14 @@ def test_a_second_tab_watches_and_a_hidden_or_closed_one_pauses(serve, context):
     second.get_by_role("button", name="Teach from this tab").click()
     second.click("#undo")
     assert [(press.value, press.undone) for press in saved(second, server)] == [(1, True)]
+
+
+def test_wide_text_fits_a_phone(serve, context):
+    wide = "--env-kwarg", f"desc={['S' + 'F' * 58 + 'G']}", "--env-kwarg", "render_mode=ansi"
+    page = visit(context, serve("FrozenLake-v1", *wide).address)
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.text_content("#text").endswith("FG")
+    assert page.eval_on_selector("#text", "text => text.scrollWidth <= text.clientWidth")
 
 
 def test_a_locked_study_works_by_touch_on_a_phone_and_can_be_replayed(serve, browser):
@@ -191,7 +197,8 @@ def test_a_locked_study_works_by_touch_on_a_phone_and_can_be_replayed(serve, bro
         replay = visit(context, serve("lesson.ft", "--replay").address)
         replay.tap("#start")
         reads(replay, "#banner", "the whole recording")
-        reads(replay, "#sign", "Bad")
+        reads(replay, "#bad-count", "1")
+        watch_until(replay, lambda: replay.text_content("#sign") in ("✓ Good", "✕ Bad"))
         replay.get_by_role("button", name="From the start").tap()
         watch_until(replay, lambda: step_of(replay) == 0)
         assert replay.evaluate("document.documentElement.scrollWidth") == 360

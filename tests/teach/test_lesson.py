@@ -123,14 +123,21 @@ def test_practice_learns_from_reward_and_comes_back_paused(open_tab):
     tab.say("step")
     tab.say("practise", on=True)
     assert (tab.run.teaching, tab.run.practising) == (False, True)
-    tab.wait(1)
-    assert 0 <= tab.run.steps - ft.load(tab.file, out=False).steps <= 3  # saved with each frame
-    tab.wait(5)
+    tab.wait(6)
     assert ft.load(tab.file, out=False).step_log.source.tolist() == [TAUGHT] + [LIVE] * 400
     assert np.median(tab.last("curve")["returns"][-10:]) == -5
     assert (tab.run.teaching, tab.run.practising) == (True, True)  # it keeps what it practised
     assert (tab.last("status")["playing"], tab.last("status")["practice"]) == (False, None)
     assert len(tab.all("frame")) < 200  # it hurries, and shows a frame only every 30 ms
+
+
+def test_a_slow_step_of_practice_is_in_the_file_before_the_next_begins(open_tab):
+    on_file = []
+    slow = Corridor(50, 0.01, lambda _: on_file.append(ft.load(tab.file, out=False).steps))
+    tab = open_tab(slow, practice_steps=6)
+    tab.say("practise", on=True)
+    tab.wait(0.1)
+    assert on_file == list(range(6))
 
 
 def test_teaching_and_reward_are_switched_apart(open_tab):

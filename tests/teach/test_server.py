@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import shlex
 import socket
 from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
@@ -134,6 +135,21 @@ def test_a_killed_server_loses_no_acknowledged_press_and_doubles_none(serve, tmp
     trained = command("train", CAR, "--advice", "lesson.ft", "--agent", "sarsa", "--steps", "1")
     assert trained.exit_code == 0, trained.output
     assert ft.load("mountaincar-v0.ft").step_log.action.tolist() == [frame["action"]]
+
+
+def test_the_printed_commands_go_on_with_the_same_task(serve, tmp_path, monkeypatch):
+    server = serve(CAR, "--env-kwarg", "max_episode_steps=7", "--aim", "Up the hill.")
+    with page(server) as connection:
+        hear(connection, "seat")
+        connection.send(press_on(step(connection), "key"))
+        hear(connection, "saved")
+    said = server.interrupt().splitlines()[-2:]
+    teach, train = (shlex.split(line.partition(" fewtrials ")[2]) for line in said)
+    assert teach == ["teach", "mountaincar-v0.ft", "--aim", "Up the hill."]
+    monkeypatch.chdir(tmp_path)
+    trained = command(*train, "--agent", "sarsa", "--out", "trained.ft")
+    assert trained.exit_code == 0, trained.output
+    assert server.run("trained.ft").episode_log.length.tolist() == [7] * 20
 
 
 def test_a_lesson_with_no_step_and_no_given_name_leaves_no_file(serve, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from PIL import Image
-from toys import Corridor, Guess
+from toys import Corridor, Guess, Script
 
 from fewtrials import FewtrialsError
 from fewtrials.spaces.actions import Actions
@@ -94,6 +94,20 @@ def test_the_map_of_a_grid_world_has_its_shape_and_shows_what_was_taught(open_ta
     assert [axis["cells"] for axis in shown["axes"]] == [12, 4]
     assert shown["actions"][36] == 0
     assert tab.last("frame")["place"] == [0, -2]
+
+
+def test_the_map_shows_no_move_where_the_task_forbids_it(open_tab, monkeypatch):
+    def to(state, *allowed):
+        return state, 0.0, False, False, {"action_mask": np.array(allowed, np.int8)}
+
+    tab = open_tab(Script([to(1, 0, 0, 1), to(0, 0, 1, 0), to(2, 1, 1, 1)], actions=3))
+    tab.say("steer", action=0)
+    tab.say("release")
+    assert drawn_map(tab, monkeypatch)["actions"][0] == 0
+    tab.say("step")
+    tab.say("step")
+    tab.press("any")
+    assert drawn_map(tab, monkeypatch)["actions"][:2] == [1, 2]
 
 
 def test_the_map_of_an_unbounded_task_spans_what_was_seen(open_tab, monkeypatch):

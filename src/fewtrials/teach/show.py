@@ -75,7 +75,7 @@ def described(run: Run, env: Env | None, plan: Plan, file: Path) -> Data:
         # Under this name a browser keeps the presses that it could not deliver yet.
         "id": hashlib.sha256(identity.encode()).hexdigest()[:16],
         "file": file.name,
-        "title": parts.recipe.name or "an agent",
+        "title": (parts.recipe.name or "an agent").rpartition(":")[2],
         "aim": aim_of(env) if plan.aim is None else plan.aim,
         "participant": plan.participant,
         "actions": action_names(env, parts.actions, plan.action_names),

@@ -101,7 +101,12 @@ def teach(
     if not run.steps and not goes_on and out is None:
         file.unlink()
         return Result("No step was taken, so nothing was saved.", _counts(run) | {"out": None})
-    return _result(run, file, replay)
+    safety = _flags(forbid=forbid, fallback=fallback)
+    wording = _flags(action_names=action_names, aim=aim, participant=participant)
+    lines = [", ".join(f"{name}: {count:,}" for name, count in _counts(run).items()).capitalize()]
+    if not replay:
+        lines += _next_steps(run, file, safety, wording)
+    return Result("\n".join(lines), _counts(run) | {"out": file})
 
 
 def _counts(run: "Run") -> dict[str, Any]:
@@ -109,15 +114,20 @@ def _counts(run: "Run") -> dict[str, Any]:
     return {"steps": run.steps, "episodes": run.episodes, "presses": presses}
 
 
-def _result(run: "Run", file: Path, replay: bool) -> Result:
-    counts = _counts(run)
-    lines = [", ".join(f"{count:,} {name}" for name, count in counts.items())]
-    if not replay:
-        path, env = shlex.quote(str(file)), shlex.quote(run.parts.recipe.name or "ENV")
-        again = "" if run.parts.recipe.is_registered() else f" --env {env}"
-        lines += [
-            f"Saved in {file}",
-            f"To teach more:  fewtrials teach {path}{again}",
-            f"To train on it: fewtrials train {env} --advice {path} --episodes 20",
-        ]
-    return Result("\n".join(lines), counts | {"out": file})
+def _flags(**values: str | None) -> list[str]:
+    given = {name.replace("_", "-"): value for name, value in values.items() if value is not None}
+    return [word for name, value in given.items() for word in (f"--{name}", value)]
+
+
+def _next_steps(run: "Run", file: Path, safety: list[str], wording: list[str]) -> list[str]:
+    """Commands that repeat what the file does not hold, or what `train` does not read from it."""
+    recipe = run.parts.recipe
+    env = recipe.name or "ENV"
+    teach = [str(file), *_flags(env=None if recipe.is_registered() else env), *safety, *wording]
+    made = [f"--env-kwarg={name}={value!r}" for name, value in recipe.keywords.items()]
+    train = [env, *made, *safety, "--advice", str(file), "--episodes", "20"]
+    return [
+        f"Saved in {file}",
+        f"To teach more:  fewtrials teach {shlex.join(teach)}",
+        f"To train on it: fewtrials train {shlex.join(train)}",
+    ]

@@ -11,7 +11,7 @@ export function drawFrame(frame, lesson) {
   $("numbers").hidden = !numbers;
   if (frame.bitmap) drawImage(frame.bitmap, ground);
   else $("image").parentElement.style.background = "";
-  if (text) $("text").replaceChildren(...text.map(coloured));
+  if (text) drawText(text);
   if (numbers) drawNumbers(numbers, lesson.numbers, note);
 
   const name = lesson.actions[frame.action];
@@ -30,6 +30,15 @@ function drawImage(bitmap, ground) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   canvas.classList.toggle("coarse", Math.max(width, height) < COARSE);
   canvas.getContext("bitmaprenderer", { alpha: false }).transferFromImageBitmap(bitmap);
+}
+
+// The type is sized for the largest text so far, so that all of it fits and it does not jump about.
+function drawText(pieces) {
+  const { style } = $("text");
+  $("text").replaceChildren(...pieces.map(coloured));
+  const lines = $("text").textContent.split("\n");
+  const sizes = { "--lines": lines.length, "--columns": Math.max(...lines.map((line) => line.length)) };
+  for (const [name, size] of Object.entries(sizes)) style.setProperty(name, Math.max(size, style.getPropertyValue(name)));
 }
 
 // A terminal's colours are mixed with the page's own, to be legible in light and dark.
