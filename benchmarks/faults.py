@@ -30,6 +30,7 @@ from websockets.sync.client import connect
 from witness import Witnessed, read_diary
 
 import fewtrials as ft
+from fewtrials.memory.record import TAKEN
 from fewtrials.run.file import read
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -90,7 +91,8 @@ class Killer:
 
 
 def steps_in(file):
-    return json.loads([*read(file, "progress")][0].data)["counts"][0] if file.exists() else 0
+    entries = read(file, "progress") if file.exists() else ()
+    return sum(json.loads(entry.data)["counts"][TAKEN] for entry in entries)
 
 
 def kill_training(folder, task, delay, agent, kills):

@@ -36,11 +36,21 @@ def train_visibly(run: Run, steps: int | None, episodes: int | None, file: Path)
         with bar:
             run.train(steps, episodes, progress=show)
     except BaseException as error:
-        if run.steps > before.steps:
+        if run.steps > before.steps and run.journal and not run.journal.is_draft():
+            lost = run.parts.memory.stored - run.journal.stored_steps()
+            unwritten = f"; the last {lost:,} could not be written" if lost else ""
             error.add_note(
-                f"The run stopped after step {run.steps:,}. "
-                f"To go on: fewtrials resume {shlex.quote(str(file))}"
+                f"The run stopped after step {run.steps:,}{unwritten}. "
+                f"To go on: fewtrials resume {shlex.quote(str(file))}{_again(run)}"
             )
         raise
     summary = run.summary()
     return Result(f"{summary}\nSaved in {file}", dataclasses.asdict(summary) | {"out": file})
+
+
+def _again(run: Run) -> str:
+    """The options for what a run file cannot hold."""
+    recipe = run.parts.recipe
+    words = [] if recipe.is_registered() else ["--env", shlex.quote(recipe.name or "ENV")]
+    words += [f"--{name} FILE.py:FUNCTION" for name in run.parts.guard.given()]
+    return "".join(f" {word}" for word in words)

@@ -15,6 +15,7 @@ from fewtrials.run.file import Entry, read
 from fewtrials.run.model import model_kind
 from fewtrials.run.packing import packed
 from fewtrials.run.parts import Parts
+from fewtrials.run.slot_keeping import stored_slots
 from fewtrials.spaces.description import describe
 
 BLOCK_BYTES = 2**24
@@ -89,6 +90,8 @@ def press_entry(parts: Parts, number: int) -> Entry:
 
 def agent_state(parts: Parts) -> Iterator[Entry]:
     yield Entry("agent", 0, parts.snapshot())
+    if parts.settings.restore:
+        yield Entry("slots", 0, stored_slots(parts))
     if parts.advice.given:
         yield Entry("advice", 0, packed(state_of(parts.advice.given)))
 

@@ -180,6 +180,10 @@ class Journal:
     def is_draft(self) -> bool:
         return self._draft
 
+    def stored_steps(self) -> int:
+        """How many the file holds."""
+        return self._written.steps
+
     def is_behind(self) -> bool:
         """Whether the last write failed."""
         return self._behind

@@ -57,6 +57,8 @@ def recall(path: Path, given: Mapping[str, Any], spare_model: Any = None) -> tup
         raise FewtrialsError(f"There is not enough memory for the run in {path}.") from error
     if seen < parts.memory.stored:
         parts.agent.absorb(seen)
+    elif "slots" in kinds:
+        parts.slots = None, kinds["slots"][0].data
     return parts, progress["revision"]
 
 
