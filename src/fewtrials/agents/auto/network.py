@@ -7,12 +7,17 @@ import numpy as np
 
 from fewtrials.agents.auto.settings import AutoSettings
 from fewtrials.agents.base import Agent, Context
-from fewtrials.arrays import Array, Flags, Floats, State, flatten
+from fewtrials.arrays import Array, Flags, Floats, State
 from fewtrials.engine.contracts import RESET
-from fewtrials.exploration.greedy import any_at_least
+from fewtrials.exploration.greedy import any_at_least, first_best
 from fewtrials.learners.replayed.learner import Learner, learner
-from fewtrials.learners.replayed.lookahead import LookAhead
-from fewtrials.learners.replayed.storage import stored_learner, stored_policy, working_set
+from fewtrials.learners.replayed.lookahead import Committee
+from fewtrials.learners.replayed.storage import (
+    storable,
+    stored_answer,
+    stored_learners,
+    working_set,
+)
 from fewtrials.memory.episodes import CUT, TERMINATED
 from fewtrials.memory.record import DEPTH
 from fewtrials.memory.steps import Step
@@ -20,8 +25,8 @@ from fewtrials.randomness import stream
 
 USUAL_DISCOUNT, HIGHEST_DISCOUNT = 0.99, 0.999
 FIRST_THOUGHT = 10  # steps
-INTERVAL = 250  # steps for each round of fitting
-MOST_ROUNDS = 100  # at once; later, as many while the steps grow e-fold
+INTERVAL = 400  # steps for each round of fitting
+MOST_ROUNDS = 60  # at once; later, as many while the steps grow e-fold
 SETTLED = 1000  # steps, from which on the scales are kept
 PATIENCE = 1000  # steps after which an episode may never end
 STRAYING, LONGEST_STRAY = 0.04, 30  # how often a random action starts, and how long it is held
@@ -37,8 +42,8 @@ class NetworkAuto(Agent):
         self.context, self.settings, self.memory = context, settings, context.memory
         self.actor = self
         self.random = stream(context.seed, "network")
-        self.learner: Learner | None = None
-        self.answer: LookAhead | None = None
+        self.learners: list[Learner] = []
+        self.answer: Committee | None = None
         self.thought = self.built = 0  # the stored steps when that was last done
         self.first_episode = self.memory.finished + self.memory.record.is_open()
         self.held = self.holding = 0  # a random action, and for how many more steps
@@ -51,8 +56,8 @@ class NetworkAuto(Agent):
             self.holding -= 1
             return self.held
         self.holding = 0
-        if self.learner and not (exploring and self.random.uniform() < STRAYING):
-            return self.learner.policy.act(observation, mask)
+        if self.learners and not (exploring and self.random.uniform() < STRAYING):
+            return first_best(self._ratings(observation, mask, exploring), mask)
         # Most are brief, and a few last long enough to get somewhere (Dabney and others, 2021).
         self.held = any_at_least(0.0, np.zeros(len(mask)), mask, self.random)
         self.holding = min(int(1 / (1 - self.random.uniform())), LONGEST_STRAY) - 1
@@ -74,17 +79,17 @@ class NetworkAuto(Agent):
 
     def think(self) -> None:
         if self._is_behind():
-            self.learner, self.built = self._taught(self.learner)
-            self.answer, self.thought = self.learner.answer(), self.memory.stored
+            self.learners, self.built = self._taught(self.learners)
+            self.answer, self.thought = _answer(self.learners), self.memory.stored
 
     def settle(self) -> None:
         if self._is_behind():
-            self.answer = self._taught(copy.deepcopy(self.learner))[0].answer()
+            self.answer = _answer(self._taught(copy.deepcopy(self.learners))[0])
 
     def policy(self, observation: Floats, mask: Flags) -> int:
         return self.answer.act(observation, mask) if self.answer else int(mask.argmax())
 
-    def portable(self) -> LookAhead | None:
+    def portable(self) -> Committee | None:
         return self.answer
 
     def action_values(self, observation: Floats) -> Floats | None:
@@ -101,14 +106,21 @@ class NetworkAuto(Agent):
     def state(self) -> State:
         counts = np.array([getattr(self, name) for name in COUNTS], np.int64)
         state: State = {"counts": counts, "random": self.random.state.copy()}
-        for name, part in (("learner", self.learner), ("answer", self.answer)):
-            state |= flatten(part, name) if part else {}
-        return state
+        return state | storable(self.learners, self.answer)
 
     def load(self, state: Mapping[str, Array]) -> None:
         vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
         self.random.state[:] = state["random"]
-        self.learner, self.answer = stored_learner(state, "learner"), stored_policy(state, "answer")
+        self.learners, self.answer = stored_learners(state), stored_answer(state)
+
+    def _ratings(self, observation: Floats, mask: Flags, exploring: bool) -> Floats:
+        """One member explores for a while, which puts its own blind spots to the test."""
+        members = [each.policy for each in self.learners]
+        turn = (
+            self.memory.finished // TRIAL_EVERY + self.memory.finished + self._depth() // PATIENCE
+        )
+        rater = members[turn % len(members)] if exploring else Committee(*members)
+        return rater.rate(observation, mask)
 
     def _depth(self) -> int:
         return int(self.memory.record.counts[DEPTH])
@@ -137,15 +149,23 @@ class NetworkAuto(Agent):
         new = stored - (self.thought if since is None else since)
         return self.settings.effort * new / interval
 
-    def _taught(self, pupil: Learner | None) -> tuple[Learner, int]:
-        """The learner after the rounds that are owed, and the stored steps when it was built."""
+    def _taught(self, pupils: list[Learner]) -> tuple[list[Learner], int]:
+        """The learners after the rounds that are owed, and the stored steps when they were built."""
         context, stored, built = self.context, self.memory.stored, self.built
         generator = np.random.default_rng([context.seed, stored])
         steps, rounds = working_set(self.memory.steps, generator), self._rounds_owed()
         young = built < SETTLED and stored >= 3 * built
-        if pupil is None or young or not pupil.suits(context.layout, steps):
+        if not pupils or young or not pupils[0].suits(context.layout, steps):
             discount = USUAL_DISCOUNT if context.discount is None else context.discount
-            pupil = learner(context.layout, steps, min(discount, HIGHEST_DISCOUNT), generator)
+            discount = min(discount, HIGHEST_DISCOUNT)
+            pupils = [
+                learner(context.layout, steps, discount, generator) for _ in Committee._fields
+            ]
             built, rounds = stored, self._rounds_owed(since=0)
-        pupil.learn(steps, max(1, round(rounds)), generator)
-        return pupil, built
+        for pupil in pupils:
+            pupil.learn(steps, max(1, round(rounds)), generator)
+        return pupils, built
+
+
+def _answer(learners: list[Learner]) -> Committee:
+    return Committee(*(each.answer() for each in learners))

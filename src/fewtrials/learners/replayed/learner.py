@@ -81,7 +81,7 @@ class Learner(NamedTuple):
         need = 1 + ENDINGS * near_ending + DOUBTED * (doubt > most_doubt)
         for sweep in range(SWEEPS):
             if sweep % 3 == 0:
-                real = real_targets(policy, moves, tried)
+                real = real_targets(policy, moves, tried, most_doubt)
             starts = generator.choice(moves.states, max(8, LOOKS // max(4, len(tried))))
             states, imagined = imagined_targets(policy, starts, tried, most_doubt, generator)
             # A model's errors can promise anything.

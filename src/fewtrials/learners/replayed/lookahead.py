@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats
+from fewtrials.exploration.greedy import first_best
 from fewtrials.models.neural.coding import Coding
 from fewtrials.models.neural.model import NeuralModel, Outcomes
 from fewtrials.values.network.layers import Network, Singles, predict
@@ -35,6 +36,16 @@ class LookAhead(NamedTuple):
     def rate(self, observation: Floats, mask: Flags) -> Floats:
         return self.look(self.coding.states(observation[None], mask[None]))[0][:, 0]
 
+
+class Committee(NamedTuple):
+    """Policies that learned apart. Each has blind spots, but seldom the same as another."""
+
+    first: LookAhead
+    second: LookAhead
+    third: LookAhead
+
+    def rate(self, observation: Floats, mask: Flags) -> Floats:
+        return np.asarray(sum(member.rate(observation, mask) for member in self) / len(self))
+
     def act(self, observation: Floats, mask: Flags) -> int:
-        allowed = np.flatnonzero(mask)
-        return int(allowed[self.rate(observation, mask)[allowed].argmax()])
+        return first_best(self.rate(observation, mask), mask)

@@ -1,14 +1,14 @@
-"""The steps that a round works on, and learners read back from a run file."""
+"""The steps that a round works on, and learners as arrays for a run file."""
 
 from collections.abc import Mapping
 from typing import Any, get_type_hints
 
 import numpy as np
 
-from fewtrials.arrays import Array
+from fewtrials.arrays import Array, State, flatten
 from fewtrials.errors import FewtrialsError
 from fewtrials.learners.replayed.learner import Learner
-from fewtrials.learners.replayed.lookahead import LookAhead
+from fewtrials.learners.replayed.lookahead import Committee
 from fewtrials.memory.steps import Steps
 from fewtrials.memory.store import select
 from fewtrials.values.network.layers import Network, is_sound
@@ -34,14 +34,20 @@ def working_set(steps: Steps, generator: np.random.Generator) -> Steps:
     return chosen._replace(parent=np.where(follows, np.arange(len(rows)) - 1, -1))
 
 
-def stored_policy(state: Mapping[str, Array], path: str) -> LookAhead | None:
-    policy: LookAhead | None = _read(LookAhead, state, path) if f"{path}.unit" in state else None
-    return policy
+def stored_answer(state: Mapping[str, Array]) -> Committee | None:
+    return _read(Committee, state, "answer") if "answer.first.unit" in state else None
 
 
-def stored_learner(state: Mapping[str, Array], path: str) -> Learner | None:
-    found: Learner | None = _read(Learner, state, path) if f"{path}.averaged" in state else None
-    return found
+def stored_learners(state: Mapping[str, Array]) -> list[Learner]:
+    names = [name for name in Committee._fields if f"{name}.averaged" in state]
+    return [_read(Learner, state, name) for name in names]
+
+
+def storable(learners: list[Learner], answer: Committee | None) -> State:
+    state = flatten(answer, "answer") if answer else {}
+    for name, learner in zip(Committee._fields, learners, strict=False):
+        state |= flatten(learner, name)
+    return state
 
 
 def _read(kind: Any, state: Mapping[str, Array], path: str) -> Any:

@@ -9,8 +9,9 @@ from fewtrials.models.neural.model import Moves
 from fewtrials.values.network.layers import Singles
 
 REAL_DECAY, IMAGINED_DECAY = 0.8, 0.9  # λ
-# Of what the model says that a better action would have gained. Some of that is its own error.
-CREDITED = 0.7
+# Of what the model says that a better action would have gained. Some of that is its own error,
+# and crediting it in full makes the values of doubtful states feed on themselves.
+CREDITED, CREDITED_IN_DOUBT = 0.6, 0.3
 IMAGINED_STEPS = 16
 DITHER = 0.05
 LOOKED_AT_ONCE = 2**13  # pairs of state and action
@@ -25,20 +26,24 @@ def carried_back(amounts: Floats, carry: Floats) -> Floats:
     return result
 
 
-def real_targets(policy: LookAhead, moves: Moves, tried: Flags) -> Floats:
+def real_targets(policy: LookAhead, moves: Moves, tried: Flags, most_doubt: float) -> Floats:
     """λ-returns, corrected for actions that were not the best (Harutyunyan and others, 2016)."""
     chunk, missed = max(1, LOOKED_AT_ONCE // len(tried)), np.empty(len(moves.actions))
     for first in range(0, len(missed), chunk):
         rows = slice(first, first + chunk)
-        states, worth = moves.states[rows], policy.look(moves.states[rows])[0]
+        states = moves.states[rows]
+        worth, _, outcomes = policy.look(states)
         best = np.where(_allowed(policy, states, tried), worth, -np.inf).max(axis=0)
         missed[rows] = best - worth[moves.actions[rows], np.arange(len(states))]
+        missed[rows] *= np.where(
+            outcomes.doubt.max(axis=0) > most_doubt, CREDITED_IN_DOUBT, CREDITED
+        )
     values = policy.values(moves.states)
     after = np.roll(values, -1)
     after[~moves.chained] = policy.values(moves.following[~moves.chained])
     errors = moves.rewards + policy.discount * ~moves.terminated * after - values
     carry = policy.discount * REAL_DECAY * moves.chained
-    return values + carried_back(errors + CREDITED * missed, carry)
+    return values + carried_back(errors + missed, carry)
 
 
 def imagined_targets(
