@@ -25,12 +25,14 @@ from fewtrials.randomness import stream
 
 USUAL_DISCOUNT, HIGHEST_DISCOUNT = 0.99, 0.999
 FIRST_THOUGHT = 10  # steps
-INTERVAL = 400  # steps for each round of fitting
-MOST_ROUNDS = 60  # at once; later, as many while the steps grow e-fold
-SETTLED = 1000  # steps, from which on the scales are kept
+INTERVAL = 330  # steps for each round of fitting
+MOST_ROUNDS = 75  # at once; later, as many while the steps grow e-fold
+FRESH_ROUNDS = 24  # at once, for learners that replace others
+SETTLED = 5000  # steps; learners built on fewer start afresh when the steps have tripled
 PATIENCE = 1000  # steps after which an episode may never end
 STRAYING, LONGEST_STRAY = 0.04, 30  # how often a random action starts, and how long it is held
-TRIAL_EVERY = 3  # episodes; a trial has no random actions
+TRIAL_EVERY = 5  # episodes; a trial has no random actions
+IDLE = 100  # steps without gain, after which a long episode may be given up
 COUNTS = "thought", "built", "first_episode", "held", "holding"
 
 
@@ -132,11 +134,11 @@ class NetworkAuto(Agent):
     def _is_overdue(self) -> bool:
         """Whether an episode that earns nothing has lasted far longer than those that ended."""
         depth = self._depth()
-        if depth < 2 * 100 or depth % 100:
+        if depth < 2 * IDLE or depth % (IDLE // 2):
             return False
         episodes = self.memory.episodes
         lengths = episodes.length[episodes.ending == TERMINATED][-20:]
-        idle = self.memory.steps.reward[-100:].sum() <= 0
+        idle = self.memory.steps.reward[-IDLE:].sum() <= 0
         return bool(idle and len(lengths) >= 5 and depth >= 3 * np.median(lengths))
 
     def _is_behind(self) -> bool:
@@ -161,7 +163,8 @@ class NetworkAuto(Agent):
             pupils = [
                 learner(context.layout, steps, discount, generator) for _ in Committee._fields
             ]
-            built, rounds = stored, self._rounds_owed(since=0)
+            most = self.settings.effort * (FRESH_ROUNDS if pupils else MOST_ROUNDS)
+            built, rounds = stored, min(self._rounds_owed(since=0), most)
         for pupil in pupils:
             pupil.learn(steps, max(1, round(rounds)), generator)
         return pupils, built

@@ -23,11 +23,12 @@ VALUE_UPDATES, VALUE_STEP_SIZE = 200, 1e-3  # in each sweep
 WARM_UP = 8  # rounds for a new model before any values rest on it
 SWEEPS = 6  # in a round
 LOOKS = 2800  # rollouts of a sweep, times the actions
-REPLAYED = 4500  # real steps in a sweep
+REPLAYED = 2500  # real steps in a sweep
 ANSWER_SHARE = 0.05  # of each sweep's weights in the average that answers
 TRUSTED_ERROR = 0.2  # as a share of a usual change
 TRUSTED_SHARE = 0.7  # of the steps are trusted in any case, since a noisy task errs everywhere
-ENDINGS, DOUBTED = 20, 3
+# How much more often real steps are replayed just before an ending, and where the model doubts.
+ENDINGS, DOUBTED = 15, 5
 OUTGROWN = 6  # scales are taken anew when they have grown by this factor
 
 

@@ -11,7 +11,7 @@ from fewtrials.values.network.layers import Singles
 REAL_DECAY, IMAGINED_DECAY = 0.8, 0.9  # λ
 # Of what the model says that a better action would have gained. Some of that is its own error,
 # and crediting it in full makes the values of doubtful states feed on themselves.
-CREDITED, CREDITED_IN_DOUBT = 0.6, 0.3
+CREDITED, CREDITED_IN_DOUBT = 0.7, 0.5
 IMAGINED_STEPS = 16
 DITHER = 0.05
 LOOKED_AT_ONCE = 2**13  # pairs of state and action

@@ -10,7 +10,7 @@ from fewtrials.spaces.layout import Layout
 from fewtrials.values.network.layers import Singles
 
 MOST_VALUES = 64  # of a category that get a column each; later ones share "none of these"
-FARTHEST = 1e6  # spreads from the mean
+FARTHEST = 1e6  # spreads from the centre
 
 
 class Coding(NamedTuple):
@@ -63,8 +63,10 @@ def coding(layout: Layout, steps: Steps) -> Coding:
     read, named = np.asfortranarray(seen[:, entries]), ~np.isnan(names)
     low, high = np.where(named, 0, read.min(axis=0)), np.where(named, 1, read.max(axis=0))
     flag = named | ((low < high) & ((read == low) | (read == high)).all(axis=0))
-    spread = np.where(flag, (high - low) / 2, read.std(axis=0))
-    centre = np.where(flag, (high + low) / 2, read.mean(axis=0))
+    # Medians, so that a few wild episodes do not squeeze the states that matter together.
+    centre = np.where(flag, (high + low) / 2, np.median(read, axis=0))
+    spread = np.maximum(1.5 * np.median(abs(read - centre), axis=0), read.std(axis=0) / 6)
+    spread = np.where(flag, (high - low) / 2, spread)
     # What has not varied gets a tiny spread, so that the coding is renewed once it does.
     spread = np.maximum(spread, 1e-9 * abs(centre) + 1e-30)
     return Coding(entries, names, centre, spread, np.flatnonzero(flag), guarded)
