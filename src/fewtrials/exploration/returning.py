@@ -1,8 +1,10 @@
 """Returns to the most promising of the saved states (after Ecoffet et al., 2021)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from fewtrials.arrays import Flags, Floats
+from fewtrials.arrays import Array, Flags, Floats, State
 from fewtrials.engine.contracts import RESET, restore, save
 from fewtrials.exploration.curiosity import Curiosity
 from fewtrials.memory.record import DEPTH
@@ -66,6 +68,24 @@ class Returner:
             best = slot
         self._left_at = self.memory.taken
         return restore(best)
+
+    def state(self) -> State:
+        left_at = -1 if self._left_at is None else self._left_at
+        return {
+            "slots.observations": self._observations[: self.size],
+            "slots.depths": self._depths[: self.size],
+            "slots.nodes": self._nodes[: self.size],
+            "slots.by_node": np.array(list(self._slots.items()), np.int64).reshape(-1, 2),
+            "slots.counters": np.array([left_at, self._dear, self._started_at]),
+        }
+
+    def load(self, state: Mapping[str, Array]) -> None:
+        self.size = size = len(state["slots.nodes"])
+        self._observations[:size] = state["slots.observations"]
+        self._depths[:size], self._nodes[:size] = state["slots.depths"], state["slots.nodes"]
+        self._slots = dict(state["slots.by_node"].tolist())
+        left_at, self._dear, self._started_at = state["slots.counters"].tolist()
+        self._left_at = None if left_at < 0 else left_at
 
     def _free_slot(self, curiosity: Curiosity) -> int:
         if self.size < MOST_SLOTS:

@@ -135,6 +135,7 @@ class DiscreteAuto(Agent):
             | flatten(self.answer, "answer")
             | {"kept": self.kept, "counters": np.array(counters)}
             | {"estimates": np.array([self.trust, self.expected])}
+            | (self.returner.state() if self.returner else {})
         )
 
     def load(self, state: Mapping[str, Array]) -> None:
@@ -143,6 +144,8 @@ class DiscreteAuto(Agent):
         self.trust, self.expected = state["estimates"].tolist()
         self._use(unflatten(self.curiosity, state, "curiosity"))
         self._use_answer(unflatten(self.answer, state, "answer"))
+        if self.returner:
+            self.returner.load(state)
 
     def _is_due(self) -> bool:
         return self.context.memory.stored >= self.due

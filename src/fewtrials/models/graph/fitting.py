@@ -27,6 +27,7 @@ SPACE_PER_SEEN = 8
 LEAST_SHARE = 0.01  # of a pair's weight, for a predicted edge to be kept
 ODD_CHANCE = 1e-6  # of any one outcome that no rule foresaw
 SMALL_WORLD = 3.0  # more flukes among few pairs, as bad luck may be what keeps them few
+FRONTIER = 2.0  # how much it counts as a find to learn which of several outcomes a pair has
 BUSY = 0.1  # how much an exception counts as a find if the action does something already
 KNOWN_KINDS = 0.03  # how much it counts if a familiar outcome comes where it was not expected
 
@@ -158,12 +159,16 @@ class _Fit:
         # Where outcomes are certain, a rule that names several has all but one of them wrong.
         mixed = (shared.sum(axis=1) ** 2 - (shared**2).sum(axis=1))[leaf]
         doubt = odd + (1 - outcomes.chance.sum(axis=1))[leaf] + outcomes.exception
-        doubt += untried * mixed / (1 + self.strength) ** 2
+        mixed = untried * mixed / (1 + self.strength) ** 2
+        doubt += mixed
         # An exception to "nothing happens" opens a way. Other exceptions mostly close one.
         stays = (predicted.target == predicted.source) & ~predicted.ends
         idle = np.bincount(pair, predicted.chance * stays, leaf.size).reshape(leaf.shape)
         unseen = UNSEEN_WEIGHT / (np.count_nonzero(self.tries, axis=0) + UNSEEN_WEIGHT)
         wonder = odd + (unseen + outcomes.exception) * (idle + BUSY) + KNOWN_KINDS * doubt
+        # Only the try itself can tell whether it opens the way to a state that was never seen.
+        beyond = totals(pair, predicted.chance * (predicted.target >= self.seen), leaf.size)
+        wonder += FRONTIER * mixed**2 * beyond.reshape(leaf.shape)
         # A step that throws the agent back hides what lies that way.
         thrown = np.bincount(pair, predicted.chance * predicted.jumps, leaf.size)
         wonder += untried * thrown.reshape(leaf.shape) / (1 + self.strength)
