@@ -5,7 +5,7 @@ from time import perf_counter
 
 from fewtrials.memory.steps import TAUGHT
 from fewtrials.run.environments import Env
-from fewtrials.run.recorder import SLOW_STEP
+from fewtrials.run.recorder import COMMIT_EVERY, SLOW_STEP
 from fewtrials.run.run import Run
 from fewtrials.teach import messages
 from fewtrials.teach.camera import Camera
@@ -138,9 +138,9 @@ class Lesson:
         wanted = self._held if self._tapped is None else self._tapped
         shown = wanted if wanted is not None and self._is_taught and stage.mask[wanted] else None
         action, self._tapped = chosen if shown is None else shown, None
+        before = perf_counter()
         reward, terminated, truncated = stage.step(action)
-        # In practice quick steps share a write, which takes longer than they do. A slow one cannot.
-        write = not self.hurries or perf_counter() - self._last_write >= SLOW_STEP
+        write = self._must_write(before)
         run.observe(
             reward,
             stage.observation,
@@ -157,6 +157,12 @@ class Lesson:
         if shown is not None:
             self.ledger.demonstrate()
         self.moment = self.moment.after(action, reward, shown is not None, terminated or truncated)
+
+    def _must_write(self, step_began: float) -> bool:
+        """As in training, quick steps of practice share a write, which takes longer than they."""
+        now = perf_counter()
+        is_slow, is_due = now - step_began >= SLOW_STEP, now - self._last_write >= COMMIT_EVERY
+        return not self.hurries or is_slow or is_due
 
     def _practise(self, steps: int) -> None:
         hurried, self._practice_left = self.hurries, steps
