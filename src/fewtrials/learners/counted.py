@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fewtrials.arrays import Floats, Integers
+from fewtrials.learners.chains import chain_values
 from fewtrials.learners.support import Tried, tried
 from fewtrials.memory.steps import Steps
 
@@ -76,13 +77,21 @@ def solve(model: Counted, discount: float | None) -> Solution:
 def _cautious(model: Counted, discount: float, work: int) -> Solution:
     """A state where nothing was tried is a step worse than the worst known one, and 0 at best."""
     sweeps = min(MOST_SWEEPS, max(200, work // (model.moves.nnz + 3 * len(model.reward))))
-    solution = _sweep(model, model.reward, discount, sweeps, np.zeros(len(model.first)))
+    solution = _best(model, model.reward, discount, sweeps, np.zeros(len(model.first)))
     if not model.unknown.any() or (discount == 1 and not solution.exact):
         return solution
     best = np.maximum.reduceat(solution.values, model.first)
     if (worst := best.min() + min(0, np.median(model.reward))) >= 0:
         return solution
-    return _sweep(model, model.reward + discount * worst * model.unknown, discount, sweeps, best)
+    return _best(model, model.reward + discount * worst * model.unknown, discount, sweeps, best)
+
+
+def _best(model: Counted, reward: Floats, discount: float, sweeps: int, start: Floats) -> Solution:
+    solution = _sweep(model, reward, discount, sweeps, start)
+    if solution.exact or not model.ends:
+        return solution
+    values = chain_values(model.moves, reward, model.state, min(discount, ALMOST_ONE))
+    return solution if values is None else Solution(values, discount, True)
 
 
 def _sweep(model: Counted, reward: Floats, discount: float, sweeps: int, start: Floats) -> Solution:
