@@ -18,7 +18,7 @@ from fewtrials.learners import counted
 from fewtrials.learners.fitted import Regression, fit_exact, iterate, stand_ins
 from fewtrials.learners.scout import Scout
 from fewtrials.learners.support import MOST_POINTS, Tried, nearby, sample, surroundings
-from fewtrials.memory.episodes import TERMINATED, TRUNCATED
+from fewtrials.memory.episodes import CUT, TERMINATED, TRUNCATED
 from fewtrials.memory.record import copy_into
 from fewtrials.memory.steps import Step
 from fewtrials.memory.store import select
@@ -183,12 +183,16 @@ class FittedQAgent(Agent):
             regression.nudge(values, np.arange(len(values)), 1.0)
         else:
             values = fit_exact(regression, model, values, self.settings.updates, self._random())
-        chosen = counted.best_pairs(model, values)
-        chain = model.moves[chosen], model.reward[chosen], model.starts
+        chosen, limits = counted.best_pairs(model, values), self._limits()
+        if solution.discount == 1 and solution.exact and limits.min() > counted.LONGEST_EPISODE:
+            expected = float(model.starts @ solution.values[chosen])  # too long to follow
+        else:
+            chain = model.moves[chosen], model.reward[chosen], model.starts
+            expected = counted.expected_return(*chain, limits)
         return fit._replace(
             values=regression.values,
             tried=model.tried,
-            expected=counted.expected_return(*chain, self._limits()),
+            expected=expected,
             discount=float(solution.discount),
             exact=solution.exact,
         )
@@ -199,7 +203,8 @@ class FittedQAgent(Agent):
         lengths, endings = memory.episodes.length, memory.episodes.ending
         if not (endings == TERMINATED).any():
             return lengths if len(lengths) else np.array([memory.stored])
-        limited = (endings == TRUNCATED).any()
+        longest = endings[lengths == lengths.max()]  # a log need not flag its time limit
+        limited = (endings == TRUNCATED).any() or (longest == CUT).sum() > 1
         return np.array([max(lengths.max(), 0 if limited else counted.LONGEST_EPISODE)])
 
     def _fit_numbers(self) -> Fit:

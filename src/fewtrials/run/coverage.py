@@ -9,7 +9,8 @@ import numpy as np
 
 from fewtrials.arrays import Floats
 from fewtrials.learners.support import BLOCK, Nearby, Tried, nearby, sample, tried
-from fewtrials.memory.episodes import CUT, TERMINATED
+from fewtrials.memory.episodes import CUT
+from fewtrials.memory.store import Memory
 from fewtrials.run.parts import Parts
 
 UNUSUAL = 0.01  # a state is supported unless it is more remote than all but this share of the log
@@ -38,7 +39,9 @@ class Coverage:
     share: float  # of the actions that are supported, on average over the states
     unknown_states: int | None  # reached, not terminal, and never acted in
     actions: dict[str, int]  # how often each was taken
-    log_return: float  # the mean of the log's own episodes
+    step_reward: float  # the mean of the log's own steps
+    # Both are None if the steps do not join up into episodes.
+    log_return: float | None  # the mean of the log's own episodes
     estimated_return: float | None
 
     def __str__(self) -> str:
@@ -49,6 +52,12 @@ class Coverage:
                 f"({self.share:.0%} of the possible)"
             )
             text += f"; {self.unknown_states:,} more reached only." if self.unknown_states else "."
+        if self.log_return is None:
+            return (
+                f"{text}\nThe rows do not join up into episodes, so no return can be told; a "
+                f"logged step earns {self.step_reward:.5g} on average.\nFor the returns, keep the "
+                "rows in order, or add episode and step columns."
+            )
         estimate = "unknown" if self.estimated_return is None else f"{self.estimated_return:.5g}"
         return f"{text}\nEstimated return {estimate}; the log's own is {self.log_return:.5g}."
 
@@ -95,9 +104,7 @@ def evidence(parts: Parts) -> Evidence:
 
 
 def coverage(parts: Parts) -> Coverage:
-    own, episodes = evidence(parts), parts.memory.episodes
-    whole = episodes.ending != CUT
-    counted = episodes.total[whole] if (episodes.ending == TERMINATED).any() else episodes.total
+    own, scattered = evidence(parts), bool(parts.origin and parts.origin.scattered)
     states = pairs = unknown = None
     if isinstance(own.seen, Tried):
         states, pairs = len(own.seen.counts), int(np.count_nonzero(own.seen.counts))
@@ -112,6 +119,18 @@ def coverage(parts: Parts) -> Coverage:
         share=usual / parts.actions.count,
         unknown_states=unknown,
         actions={str(own.name(n)): int(times) for n, times in enumerate(own.taken)},
-        log_return=float(counted.mean()),
-        estimated_return=parts.agent.expected_return(),
+        step_reward=float(own.steps.reward.mean()),
+        log_return=None if scattered else _mean_return(parts.memory),
+        estimated_return=None if scattered else parts.agent.expected_return(),
     )
+
+
+def _mean_return(memory: Memory) -> float:
+    """Without branches, or the one episode in which a log stops.
+
+    Where many episodes are cut, leaving them out would count only those that end soon.
+    """
+    episodes = memory.episodes
+    cut = episodes.ending == CUT
+    spared = not cut.all() and (memory.restores or cut.sum() == 1)
+    return float((episodes.total[~cut] if spared else episodes.total).mean())

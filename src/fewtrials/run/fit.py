@@ -13,6 +13,7 @@ from fewtrials.run.logs import inference
 from fewtrials.run.logs.assembly import assembled, stated_space, vectors_of
 from fewtrials.run.logs.choice import cross_check
 from fewtrials.run.logs.log import Log
+from fewtrials.run.logs.names import key
 from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.reading import read
 from fewtrials.run.options import RunSettings, parse_settings
@@ -53,8 +54,9 @@ def fit(
     parts.teaching.catch_up()
     parts.agent.absorb(0)
     parts.settle()
-    if parts.origin and parts.origin.online and parts.settings.agent == "auto":
-        parts.origin = parts.origin if cross_check(parts) else parts.origin._replace(online=None)
+    origin = parts.origin
+    if origin and origin.online and parts.settings.agent == "auto" and not cross_check(parts):
+        parts.origin = origin._replace(online=None)
     run = Run.of(parts)
     run.write_to(out, overwrite)
     run.close()
@@ -91,7 +93,8 @@ def _stored(
     kind = "discrete" if parts.sensor.layout.discrete else "real numbers"
     reading = [line for log in logs for line in log.reading]
     reading.append(f"States are {kind}. Actions: {parts.actions.space}.")
-    parts.origin = Origin(parts.memory.taken, logs[0].names, inferred, online, reading)
+    scattered = any(log.about.get("scattered") for log in logs)
+    parts.origin = Origin(parts.memory.taken, logs[0].names, inferred, online, reading, scattered)
     return parts
 
 
@@ -119,9 +122,11 @@ def _spaces(
 
 def _in_one_order(logs: list[Log]) -> list[Log]:
     """Logs may have the same columns in another order."""
+    names = [key(name) for name in logs[0].names]
     for log in logs[1:]:
-        if log.names != logs[0].names and sorted(log.names) == sorted(logs[0].names):
-            order = [log.names.index(name) for name in logs[0].names]
+        own = [key(name) for name in log.names]
+        if own != names and sorted(own) == sorted(names):
+            order = [own.index(name) for name in names]
             log.state, log.next_state = ([v[n] for n in order] for v in (log.state, log.next_state))
     return logs
 

@@ -11,3 +11,4 @@ class Origin(NamedTuple):
     inferred: list[str]  # of "observations" and "actions", those that no space was given for
     online: dict[str, Any] | None  # the settings to go on with, if they differ from the run's
     reading: list[str]
+    scattered: bool = False  # the steps do not join up into episodes

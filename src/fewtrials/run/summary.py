@@ -42,15 +42,17 @@ def summarise(parts: Parts) -> Summary:
         notes.append("No reward has been seen yet, so there is nothing to learn from.")
     if not (episodes.ending == TERMINATED).any():
         notes.append("No episode has terminated yet: no goal or failure has been seen.")
+    covered = coverage(parts) if parts.is_offline() else None
+    in_pieces = covered is not None and covered.log_return is None
     return Summary(
         agent=parts.settings.agent,
         steps=memory.taken,
-        episodes=memory.finished,
+        episodes=int((episodes.ending != CUT).sum()) if in_pieces else memory.finished,
         restores=memory.restores,
         failures=int(failures(episodes).sum()),
         evaluation_steps=parts.evaluation_steps,
-        recent_return=float(recent.mean()) if len(recent) else None,
-        expected_return=parts.agent.expected_return(),
+        recent_return=float(recent.mean()) if len(recent) and not in_pieces else None,
+        expected_return=covered.estimated_return if covered else parts.agent.expected_return(),
         notes=(*notes, *parts.agent.notes()),
-        coverage=coverage(parts) if parts.is_offline() else None,
+        coverage=covered,
     )

@@ -60,6 +60,5 @@ def fit(
     )
     summary, reading = run.summary(), run.parts.origin.reading if run.parts.origin else []
     data = dataclasses.asdict(summary) | {"reading": reading, "out": file}
-    return Result(
-        "\n".join([*reading, f"Agent: {summary.agent}", str(summary), f"Saved in {file}"]), data
-    )
+    lines = [*reading, f"Agent: {summary.agent}", str(summary), f"Saved in {file}"]
+    return Result("\n".join(lines), data)

@@ -10,8 +10,11 @@ import numpy as np
 def entries_of(value: Any, names: Any = ()) -> list[Any]:
     """The numbers and words in a nested value. `names` orders a dictionary that has them all."""
     if hasattr(value, "keys"):
-        keys = names if names and all(name in value for name in names) else sorted(value.keys())
-        value = [value[key] for key in keys]
+        spelled = {str(key).casefold(): key for key in value.keys()}  # noqa: SIM118
+        keys = [name if name in value else spelled.get(name.casefold()) for name in names]
+        value = [
+            value[key] for key in (keys if keys and None not in keys else sorted(value.keys()))
+        ]
     if isinstance(value, list | tuple):
         return [entry for part in value for entry in entries_of(part)]
     entries = np.ravel(value).tolist()

@@ -21,33 +21,19 @@ from fewtrials.spaces.description import describe, rebuild
 from fewtrials.spaces.leaves import entry_names
 
 MOST_FLAGS = 2**30  # steps × actions: each step keeps two masks
+_DERIVED = {"episode", "depth", "observation", "action", "next_observation"}
 
 
 def log_of(parts: Parts, where: str, partial: bool) -> Log:
-    memory, steps, space, origin = (
-        parts.memory,
-        parts.memory.steps,
-        parts.sensor.space,
-        parts.origin,
-    )
+    memory, space, origin = parts.memory, parts.sensor.space, parts.origin
+    steps = memory.steps
     if memory.stored < memory.taken and not partial:
         raise FewtrialsError(
             f"{where} took {memory.taken:,} steps but stored only {memory.stored:,}, as a long run "
             "on a compiled task does. Train with keep_steps to store them all, or accept the "
             "stored part with --partial (partial=True)."
         )
-    copied = [
-        "reward",
-        "terminated",
-        "truncated",
-        "parent",
-        "source",
-        "started",
-        "ended",
-        "mask",
-        "next_mask",
-    ]
-    columns = {name: getattr(steps, name) for name in copied}
+    columns = {name: column for name, column in steps._asdict().items() if name not in _DERIVED}
     endings = np.append(memory.episodes.ending, CUT)[np.minimum(steps.episode, memory.finished)]
     columns["cut"] = steps.truncated & ~steps.terminated & (endings == CUT)
     inferred = origin.inferred if origin else []
@@ -58,6 +44,7 @@ def log_of(parts: Parts, where: str, partial: bool) -> Log:
         "environment": list(parts.recipe),
         "settings": {"history": parts.settings.history, "discount": parts.settings.discount},
         "restores": memory.restores,
+        "scattered": bool(origin and origin.scattered),
         "switches": list(parts.advice.lesson.switches),
     }
     if "observations" not in inferred:

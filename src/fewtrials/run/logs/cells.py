@@ -53,6 +53,7 @@ class Reader:
     def numbers(self, column: int, needed: Flags | bool = True) -> Floats:
         cells = self._cells(column)
         self._refuse(column, cells, ~np.isfinite(cells.numbers) & needed, "a finite number")
+        self._refuse_grouped(column, cells.numbers)
         return cells.numbers
 
     def flags(self, column: int, needed: Flags | bool = True) -> Flags:
@@ -88,6 +89,7 @@ class Reader:
             whole = Column(own.numbers[np.isfinite(own.numbers)]).is_whole()
             kind = "a finite number" + " like the rest (--verbatim takes it as a word)" * whole
             self._refuse(column, own, ~np.isfinite(own.numbers) & rows, kind)
+            self._refuse_grouped(column, own.numbers)
         return [Column(own.numbers) for own in cells]
 
     def exact(self, column: int, labels: Sequence[Label]) -> Column:
@@ -157,6 +159,18 @@ class Reader:
                             f"{labels[usual]!r}. Spell it one way, or keep both with --verbatim.",
                         )
 
+    def _refuse_grouped(self, column: int, numbers: Floats) -> None:
+        """Between semicolons, 1.234 beside 950 may well be over a thousand."""
+        if self.table.separator != ";" or self.table.decimal or not (numbers % 1 > 0).any():
+            return
+        cells = self.table.text(column)
+        words = [word.strip().lstrip("+-") for word in cells.words]
+        pointed = [word for word in words if "." in word]
+        if all(re.fullmatch(r"\d{1,3}\.\d{3}", word) for word in pointed) and any(
+            re.fullmatch(r"\d{2,3}", word) for word in words
+        ):
+            self._refuse(column, cells, numbers % 1 > 0, "a plain number")
+
     def _refuse(self, column: int, cells: Cells, wrong: Flags, kind: str) -> None:
         if wrong.any():
             raise self._complaint(column, cells, int(wrong.argmax()), int(wrong.sum()), kind)
@@ -170,9 +184,10 @@ class Reader:
             short = f", or its vector does not have {field.vector} entries" * bool(field.vector)
             problem = f"is blank or NaN{short}."
         elif self.table.decimal is None and _is_ambiguous(text):
-            problem = (
-                f"is {text!r}, which can be read in two ways. Give --decimal , if that is a "
-                "decimal comma, and --decimal . if it is not."
+            return self.table.error(
+                row,
+                f"{field.name} is {text!r}, which can be read in two ways. Give --decimal , if "
+                "the file has decimal commas, and --decimal . if it has decimal points.",
             )
         else:
             problem = f"is {text!r:.80}, which is not {kind}."
@@ -181,7 +196,7 @@ class Reader:
 
 
 def _is_ambiguous(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d+,\d+", text))
+    return bool(re.fullmatch(r"[-+]?\d+[,.]\d+", text))
 
 
 def _number(text: str, decimal: str | None) -> float:

@@ -11,6 +11,7 @@ from fewtrials.values.index import state_index
 
 SHORTEST_LIMIT = 20  # steps; shorter episodes are often equally long by chance
 SHORT_LOG = 100  # steps
+FEW_BREAKS = 0.05  # of the episodes; so many gaps hardly change the mean return
 
 
 def before(flags: Array, first: object = True) -> Array:
@@ -48,6 +49,18 @@ def at_time_limit(ends: Flags) -> Flags:
     if longest >= SHORTEST_LIMIT and max(2, 3 * (lengths == longest - 1).sum()) < crowd < len(rows):
         limited[rows[lengths == longest]] = True
     return limited
+
+
+def are_scattered(ends: Flags, terminated: Flags, truncated: Flags) -> bool:
+    """Whether the stretches of rows that follow on are mere pieces of episodes.
+
+    They are if many stop for no visible reason, unless they are long and nothing ever ends them.
+    """
+    lengths = np.diff(np.flatnonzero(ends), prepend=-1)
+    flagged = (terminated | truncated)[ends]
+    unexplained = ~flagged & (lengths < max(2, lengths.max()))
+    endless = not flagged.any() and np.median(lengths) >= SHORTEST_LIMIT
+    return bool(unexplained[:-1].sum() > FEW_BREAKS * len(lengths) and not endless)
 
 
 def mostly_go_on(outcome: Sequence[Column], ends: Flags, judged: Flags) -> bool:

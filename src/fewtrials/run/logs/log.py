@@ -71,7 +71,7 @@ class Log:
     # Perhaps also source, started, ended, mask and next_mask.
     columns: dict[str, Array]
     # What a run knew beyond its steps, as JSON: perhaps "observations" and "actions" (described
-    # spaces), "environment", "settings", "names" and "restores".
+    # spaces), "environment", "settings", "names", "restores", "scattered" and others.
     about: dict[str, Any] = field(default_factory=dict)
     presses: list[Press] = field(default_factory=list)
     reading: list[str] = field(default_factory=list)  # how it was understood, for the user

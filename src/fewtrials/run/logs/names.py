@@ -32,9 +32,12 @@ NAMES = {
 }
 _LATER = {"next", "new", "after", "to", "prime"}
 _EARLIER = {"prev", "previous", "old", "before", "from", "current", "curr"}
-_SHORT_NEXT = re.compile(r"(s2|sp|ns|obs2|s_tp1)((?:_\d+)*)")
+_SHORT_NEXT = re.compile(r"(s2|sp|ns|obs2|(?:s|state|obs)_tp?1)((?:_\d+)*)")
+_CLOCK = re.compile(r"(date_?)?time(_?stamp)?(_(m?s|utc))?|date|(created|recorded|logged)_at")
 _BOOKKEEPING = re.compile(
-    r"|(date_?)?time(_?stamp)?(_m?s)?|date|seconds|index|idx|id|row|unnamed_\d+|column\d+|seed|"
+    r"|(date|wall|real|sim|elapsed)?_?time(_?stamp)?(_(m?s|secs?|seconds|utc))?|date|seconds|"
+    r"elapsed(_m?s)?|frame|tick|iter(ation)?|index|idx|id|row|unnamed_\d+|column\d+|seed|"
+    r"(user|session|row|record|sample|event|frame|worker|env)_(id|no|number|index|idx)|"
     r"(step|episode)_\w+|steps?|infos?(_\w+)?|notes?|remarks?|comments?|returns?|\w+_reward|"
     r"(action|reward)(_\w+)?|log_?prob|epsilon|policy|done|mask(_\d+)?"
 )
@@ -50,6 +53,8 @@ class Roles:
     mask: list[int] = field(default_factory=list)
     next_mask: list[int] = field(default_factory=list)
     single: dict[str, int] = field(default_factory=dict)  # reward, terminated, episode and so on
+    clock: int | None = None  # of time steps that have no step column
+    guessed: bool = False  # the state's columns are merely those that have no other use
 
     def used(self) -> list[int]:
         vectors = self.state, self.next_state, self.action, self.mask, self.next_mask
@@ -61,6 +66,7 @@ def key(name: str) -> str:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name)).casefold()
     name = re.sub(r"(?<=\w)\s*[(\[][^\d()\[\]]+[)\]]\s*$", "", name)
     name = re.sub(r"(?<=\w)['′\u2019]|[_\W]t\s*\+\s*1", "_next", name)
+    name = re.sub(r"^(s|state|obs|observation)_$", r"\1_next", name)
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"^next(?=[^\W_])", "next_", name)))
 
 
@@ -121,6 +127,9 @@ class Finder:
         roles.mask = self._vector(NAMES["mask"], alone=False)
         roles.next_mask = self._vector([f"next_{name}" for name in NAMES["mask"]], alone=False)
         self._find_states()
+        if not roles.next_state and "step" not in roles.single:
+            clocks = (n for n, name in self.free.items() if _CLOCK.fullmatch(name))
+            roles.clock = next((n for n in clocks if n not in roles.state), None)
         return roles
 
     def _find_reward(self) -> None:
@@ -203,6 +212,7 @@ class Finder:
                 n for n, (s, when) in timed.items() if re.fullmatch(pattern, s) and when < 1
             ]:
                 return found
+        self.roles.guessed = True
         spare = [n for n, name in self.free.items() if not _BOOKKEEPING.fullmatch(name)]
         single, action = self.roles.single, self.roles.action[0]
         usual = [n for n in spare if single.get("episode", action) < n < action]

@@ -174,7 +174,8 @@ def _understood(table: Table, roles: Roles, form: str) -> list[str]:
     places = {"state": roles.state, "action": roles.action, "next state": roles.next_state}
     places |= {role: [place] for role, place in roles.single.items() if role != ABOUT}
     places["mask"] = roles.mask + roles.next_mask
-    places["not used"] = sorted({*range(len(table.names))} - {*roles.used()})
+    places["time"] = [] if roles.clock is None else [roles.clock]
+    places["not used"] = sorted({*range(len(table.names))} - {*roles.used(), *places["time"]})
     lines = {role: listed([table.names[place] for place in own]) for role, own in places.items()}
     form += "decimal commas, " * (table.decimal == ",")
     kind = "transition" if roles.next_state else "time step"

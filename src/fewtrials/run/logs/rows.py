@@ -7,9 +7,9 @@ from fewtrials.run.logs import endings
 from fewtrials.run.logs.cells import Reader
 from fewtrials.run.logs.endings import after, before
 from fewtrials.run.logs.log import Column, Log
-from fewtrials.run.logs.names import Roles, key
+from fewtrials.run.logs.names import Roles, key, listed
 from fewtrials.run.logs.options import LogSettings
-from fewtrials.run.logs.ordering import arranged
+from fewtrials.run.logs.ordering import arranged, names_rows
 from fewtrials.run.logs.table import Table
 
 FEW_LINKS = 10  # with fewer, a log in which most rows do not follow on is taken to be broken
@@ -40,12 +40,14 @@ class Rows:
         linked, flagged = endings.continues(state, next_state), terminated | truncated
         action = self._values(self.roles.action, rows)
         if "episode" in self.single and self._are_episodes(linked, flagged, state, next_state):
-            ends = self.last
+            ends, scattered = self.last, False
             self._judge(ends, terminated, truncated, [*state, *action, *next_state])
         else:
             ends = flagged | ~linked
             self._judge_unnamed(ends, terminated, truncated, state, next_state)
+            scattered = endings.are_scattered(ends, terminated, truncated)
         log = self._log(state, action, next_state, self._reward(rows), ends, terminated, truncated)
+        log.about["scattered"] = scattered
         self._add_masks(log, rows, np.where(ends, -1, after(rows, -1)))
         return log
 
@@ -71,7 +73,7 @@ class Rows:
         )
         if not len(here):
             raise self.table.error(0, "no row has an action. Fill that column, or name another.")
-        states = self._values(self.roles.state, order)
+        states = self._values(self._state_columns(), order)
         action = self._values(self.roles.action, order[here + on_arrival])
         reward, there = self._reward(order[here + paid_later]), here + ~last[here]
         state, next_state = ([column.take(rows) for column in states] for rows in (here, there))
@@ -80,6 +82,13 @@ class Rows:
         log = self._log(state, action, next_state, reward, ends, terminated, truncated)
         self._add_masks(log, order[here], np.where(ends, -1, order[there]))
         return self._without(log, last[here] & ~terminated)
+
+    def _state_columns(self) -> list[int]:
+        roles, episodes = self.roles, int(self.last.sum())
+        if roles.guessed:
+            kept = [n for n in roles.state if not names_rows(self.table, n, episodes)]
+            roles.state = kept or roles.state
+        return roles.state
 
     def _are_episodes(
         self, linked: Flags, flagged: Flags, state: list[Column], next_state: list[Column]
@@ -230,6 +239,10 @@ class Rows:
         columns = {"reward": reward, "terminated": terminated, "truncated": truncated | cut}
         columns |= {"cut": cut, "parent": endings.parents(ends)}
         names = [self.table.names[column] for column in self.roles.state]
+        for name, column in zip([*names, "the action"], [*state, action[0]], strict=True):
+            words = [repr(label) for label in column.labels or () if isinstance(label, str)]
+            if 0 < len(words) < len(column.labels or ()):
+                self.notes.append(f"Beside numbers, {name} has the words {listed(words)}.")
         return Log(self.table.where, names, state, action, next_state, columns, reading=self.notes)
 
     def _without(self, log: Log, unfinished: Flags) -> Log:

@@ -95,6 +95,13 @@ class Table:
         found = f"SELECT {text}::VARCHAR t FROM {self._query} WHERE t <> '' LIMIT 1"
         return str(self._one(f"SELECT coalesce(({found}), '')")[0])
 
+    def moments(self, column: int, numbers_too: bool) -> Floats:
+        """Times such as 2024-05-01 12:00:00 as seconds, and NaN for other cells."""
+        text = f"{self.fields[column].expression}::VARCHAR"
+        number = f"try_cast({text} AS DOUBLE)" if numbers_too else "NULL"
+        moment = f"coalesce({number}, epoch(try_cast({text} AS TIMESTAMP)), 'NaN')"
+        return self._array(f"SELECT {moment} FROM {self._query}")
+
     def is_numeric(self, column: int) -> bool:
         """Whether the first rows hold mostly numbers."""
         text = f"{self.fields[column].expression}::VARCHAR"
