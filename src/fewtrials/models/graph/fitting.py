@@ -180,7 +180,8 @@ class _Fit:
         endings = np.bincount(self.group, self.final[self.counts.target], size)
         rate = endings / (np.bincount(self.group, minlength=size) + 1)
         ways = np.bincount(predicted.target, predicted.chance, states).clip(LEAST_SHARE)
-        return totals(predicted.target, predicted.chance * rate[predicted.group], states) / ways
+        ending = totals(predicted.target, predicted.chance * rate[predicted.group], states)
+        return np.asarray(ending / ways)
 
     def _reward_group(self, group: Integers, target: Integers) -> Integers:
         """The reward for entering a final state belongs to that state."""
