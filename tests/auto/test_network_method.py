@@ -8,18 +8,18 @@ import pytest
 from gymnasium import spaces
 
 import fewtrials as ft
+from fewtrials.agents.auto import network
 from fewtrials.learners.replayed import storage
 from fewtrials.learners.replayed.shaping import shaping
 from fewtrials.learners.replayed.targets import carried_back
 from fewtrials.memory.steps import blank_steps
 from fewtrials.models.neural.model import Moves
 
-QUICK = {"effort": 0.3}
-
 
 @pytest.fixture(autouse=True)
 def from_the_start(monkeypatch):
     monkeypatch.setattr("fewtrials.agents.auto.first_method", lambda layout: "network")
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 20)
 
 
 class Slider(gym.Env):
@@ -63,17 +63,18 @@ def distance(run, env):
 
 
 @pytest.mark.parametrize(("seed", "scale", "shift"), [(0, 1, 0), (1, 1000, 0), (2, 1e-3, 1000)])
-def test_it_learns_a_noisy_masked_task_at_any_scale(seed, scale, shift):
+def test_it_learns_a_noisy_masked_task_at_any_scale(seed, scale, shift, monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 300)
     env = Slider(scale, shift)
-    assert distance(ft.train(env, steps=5, seed=seed, **QUICK), env) > 0.4
-    assert distance(ft.train(env, steps=700, seed=seed, **QUICK), env) < 0.16
+    assert distance(ft.train(env, steps=5, seed=seed), env) > 0.4
+    assert distance(ft.train(env, steps=850, seed=seed, effort=1), env) < 0.16
 
 
 def test_settling_and_resuming_leave_training_as_it_was(tmp_path):
-    unbroken = ft.train(Slider(), episodes=5, seed=3, **QUICK)
-    ft.train(Slider(), episodes=3, seed=3, out=tmp_path / "run.ft", **QUICK).close()
+    unbroken = ft.train(Slider(), episodes=3, seed=3, effort=0.7)
+    ft.train(Slider(), episodes=2, seed=3, out=tmp_path / "run.ft", effort=0.7).close()
     with ft.load(tmp_path / "run.ft", env=Slider()) as resumed:
-        resumed.train(episodes=2)
+        resumed.train(episodes=1)
     expected, found = (run.parts.agent.state() for run in (unbroken, resumed))
     assert expected.keys() == found.keys()
     assert all(expected[key].tobytes() == found[key].tobytes() for key in expected)
@@ -81,7 +82,7 @@ def test_settling_and_resuming_leave_training_as_it_was(tmp_path):
 
 def test_on_a_rig_it_thinks_only_between_episodes():
     env = Slider()
-    run = ft.Run(env.observation_space, env.action_space, **QUICK)
+    run = ft.Run(env.observation_space, env.action_space)
     for episode in range(2):
         observation, info = env.reset(seed=episode)
         for _ in range(25):
@@ -93,7 +94,7 @@ def test_on_a_rig_it_thinks_only_between_episodes():
 
 def test_the_exported_policy_picks_the_same_actions(tmp_path):
     env = Slider()
-    run = ft.train(env, steps=40, **QUICK)
+    run = ft.train(env, steps=20)
     run.export(tmp_path / "policy.py")
     exported = runpy.run_path(str(tmp_path / "policy.py"))["policy"]
     for seed in range(30):

@@ -20,7 +20,7 @@ from fewtrials.learners.replayed.storage import (
 )
 from fewtrials.memory.episodes import CUT, TERMINATED
 from fewtrials.memory.record import DEPTH
-from fewtrials.memory.steps import Step
+from fewtrials.memory.steps import Step, Steps
 from fewtrials.randomness import stream
 
 USUAL_DISCOUNT, HIGHEST_DISCOUNT = 0.99, 0.999
@@ -76,7 +76,7 @@ class NetworkAuto(Agent):
         self.absorb(self.thought)
 
     def absorb(self, first: int) -> None:
-        if self._rounds_owed() >= 1:
+        if self._rounds_owed(self.thought) >= 1:
             self.think()
 
     def think(self) -> None:
@@ -114,13 +114,13 @@ class NetworkAuto(Agent):
         vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
         self.random.state[:] = state["random"]
         self.learners, self.answer = stored_learners(state), stored_answer(state)
+        self.action_values(np.zeros(self.context.layout.width))  # so that `act` need not compile
 
     def _ratings(self, observation: Floats, mask: Flags, exploring: bool) -> Floats:
         """One member explores for a while, which puts its own blind spots to the test."""
         members = [each.policy for each in self.learners]
-        turn = (
-            self.memory.finished // TRIAL_EVERY + self.memory.finished + self._depth() // PATIENCE
-        )
+        episode = self.memory.finished
+        turn = episode + episode // TRIAL_EVERY + self._depth() // PATIENCE
         rater = members[turn % len(members)] if exploring else Committee(*members)
         return rater.rate(observation, mask)
 
@@ -144,30 +144,35 @@ class NetworkAuto(Agent):
     def _is_behind(self) -> bool:
         return self.memory.stored >= FIRST_THOUGHT and self.memory.stored > self.thought
 
-    def _rounds_owed(self, since: int | None = None) -> float:
+    def _rounds_owed(self, since: int) -> float:
         """The intervals grow with the steps, so ten times the steps cost less than tenfold."""
         stored = self.memory.stored
         interval = max(FIRST_THOUGHT, min(stored / 5, INTERVAL), stored / MOST_ROUNDS)
-        new = stored - (self.thought if since is None else since)
-        return self.settings.effort * new / interval
+        return self.settings.effort * (stored - since) / interval
 
     def _taught(self, pupils: list[Learner]) -> tuple[list[Learner], int]:
-        """The learners after the rounds that are owed, and the stored steps when they were built."""
+        """The learners after the rounds that are owed, and the step at which they were built."""
         context, stored, built = self.context, self.memory.stored, self.built
         generator = np.random.default_rng([context.seed, stored])
-        steps, rounds = working_set(self.memory.steps, generator), self._rounds_owed()
-        young = built < SETTLED and stored >= 3 * built
-        if not pupils or young or not pupils[0].suits(context.layout, steps):
+        steps, rounds = working_set(self.memory.steps, generator), self._rounds_owed(self.thought)
+        if not pupils or self._is_outgrown(pupils[0], steps):
+            most = self.settings.effort * (FRESH_ROUNDS if pupils else MOST_ROUNDS)
+            built, rounds = stored, min(self._rounds_owed(0), most)
             discount = USUAL_DISCOUNT if context.discount is None else context.discount
             discount = min(discount, HIGHEST_DISCOUNT)
             pupils = [
                 learner(context.layout, steps, discount, generator) for _ in Committee._fields
             ]
-            most = self.settings.effort * (FRESH_ROUNDS if pupils else MOST_ROUNDS)
-            built, rounds = stored, min(self._rounds_owed(since=0), most)
         for pupil in pupils:
             pupil.learn(steps, max(1, round(rounds)), generator)
         return pupils, built
+
+    def _is_outgrown(self, pupil: Learner, steps: Steps) -> bool:
+        growth = self.memory.stored / self.built
+        if (self.built < SETTLED and growth >= 3) or not pupil.suits_rewards(steps):
+            return True
+        # New values of a category may trickle in for ever, so they wait for some growth.
+        return growth >= 1.2 and not pupil.suits_states(self.context.layout, steps)
 
 
 def _answer(learners: list[Learner]) -> Committee:

@@ -45,13 +45,15 @@ class Learner(NamedTuple):
         model = model._replace(network=with_weights(model.network, model.network.weights))
         return policy._replace(model=model, network=with_weights(policy.network, self.averaged))
 
-    def suits(self, layout: Layout, steps: Steps) -> bool:
-        """Whether the scales that it started with still fit."""
+    def suits_states(self, layout: Layout, steps: Steps) -> bool:
+        return self.policy.coding.suits(coding(layout, steps), OUTGROWN)
+
+    def suits_rewards(self, steps: Steps) -> bool:
+        """Not if the steps hold the first ending, or far larger returns than it was built for."""
         policy = self.policy
-        return (
-            policy.coding.suits(coding(layout, steps), OUTGROWN)
-            and policy.model.can_end >= bool(steps.terminated.any())
-            and _value_scale(steps, policy.discount)[1] <= OUTGROWN * policy.unit
+        unit = _value_scale(steps, policy.discount)[1]
+        return unit <= OUTGROWN * policy.unit and policy.model.can_end >= bool(
+            steps.terminated.any()
         )
 
     def learn(self, steps: Steps, rounds: int, generator: np.random.Generator) -> None:
@@ -78,7 +80,9 @@ class Learner(NamedTuple):
         tried = np.bincount(moves.actions, minlength=len(policy.model.codes)) > 0
         most_doubt = max(math.log(TRUSTED_ERROR), float(np.quantile(doubt, TRUSTED_SHARE)))
         # Real steps matter most where nothing is imagined, and endings are few.
-        near_ending = carried_back(moves.terminated.astype(np.float64), 0.9 * moves.chained)
+        near_ending = carried_back(
+            moves.terminated.astype(np.float64), np.where(moves.chained, 0.9, 0.0)
+        )
         need = 1 + ENDINGS * near_ending + DOUBTED * (doubt > most_doubt)
         for sweep in range(SWEEPS):
             if sweep % 3 == 0:
@@ -141,5 +145,5 @@ def _value_scale(steps: Steps, discount: float) -> tuple[float, float]:
     chained, ended = _chained(steps), steps.terminated
     usual = steps.reward.mean() / (1 - discount * (1 - ended.mean()))
     unseen = discount * usual * ~(chained | ended)
-    returns = carried_back(steps.reward + unseen, discount * chained)
+    returns = carried_back(steps.reward + unseen, np.where(chained, discount, 0.0))
     return float(returns.mean()), float(max(returns.std() / 2, 1e-9 * abs(usual), 1e-30))

@@ -45,7 +45,8 @@ class Committee(NamedTuple):
     third: LookAhead
 
     def rate(self, observation: Floats, mask: Flags) -> Floats:
-        return np.asarray(sum(member.rate(observation, mask) for member in self) / len(self))
+        members = self.first, self.second, self.third
+        return np.asarray(sum(member.rate(observation, mask) for member in members) / len(members))
 
     def act(self, observation: Floats, mask: Flags) -> int:
         return first_best(self.rate(observation, mask), mask)

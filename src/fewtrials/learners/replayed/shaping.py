@@ -43,7 +43,7 @@ class Shaping(NamedTuple):
 
     def study(self, moves: Moves, generator: np.random.Generator) -> None:
         if self.unit:
-            moves = _ordinary(moves)
+            moves = moves.only(~moves.terminated)
             targets = (moves.rewards - _usual(moves, self.rest(moves))) / self.unit
             pairs = np.arcsinh(np.hstack([moves.states, moves.following]))
             for _ in range(2):
@@ -64,20 +64,15 @@ class Shaping(NamedTuple):
 def shaping(moves: Moves, unit: float, generator: np.random.Generator) -> Shaping:
     potential = network((moves.states.shape[1], *HIDDEN, 1), generator)
     found = Shaping(potential, student(potential, STEP_SIZE), unit)
-    moves = _ordinary(moves)
+    moves = moves.only(~moves.terminated)
     unseen = np.arange(len(moves.rewards)) // 20 % 5 == 4
-    early, late = (Moves(*(column[rows] for column in moves)) for rows in (~unseen, unseen))
+    early, late = moves.only(~unseen), moves.only(unseen)
     if not unseen.any() or not (plain := _spread(late, late.rewards)):
         return found._replace(unit=0.0)
     for _ in range(FIRST_STUDIES):
         found.study(early, generator)
-    return (
-        found if _spread(late, found.rest(late)) < MOST_LEFT * plain else found._replace(unit=0.0)
-    )
-
-
-def _ordinary(moves: Moves) -> Moves:
-    return Moves(*(column[~moves.terminated] for column in moves))
+    explains = _spread(late, found.rest(late)) < MOST_LEFT * plain
+    return found if explains else found._replace(unit=0.0)
 
 
 def _usual(moves: Moves, rewards: Floats) -> Floats:

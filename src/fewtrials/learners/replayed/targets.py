@@ -42,7 +42,7 @@ def real_targets(policy: LookAhead, moves: Moves, tried: Flags, most_doubt: floa
     after = np.roll(values, -1)
     after[~moves.chained] = policy.values(moves.following[~moves.chained])
     errors = moves.rewards + policy.discount * ~moves.terminated * after - values
-    carry = policy.discount * REAL_DECAY * moves.chained
+    carry = np.where(moves.chained, policy.discount * REAL_DECAY, 0.0)
     return values + carried_back(errors + missed, carry)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewtrials.arrays import Flags, Floats, Integers
+from fewtrials.arrays import Flags, Floats, Integers, columns
 from fewtrials.jit import compiled
 from fewtrials.values.network.layers import Network, Singles, network, predict
 
@@ -27,6 +27,9 @@ class Moves(NamedTuple):
     following: Singles
     terminated: Flags
     chained: Flags  # the next row goes on from this one
+
+    def only(self, rows: Flags) -> "Moves":
+        return Moves(*(column[rows] for column in columns(self)))
 
 
 class Outcomes(NamedTuple):
