@@ -10,9 +10,9 @@ import numpy as np
 from fewtrials.advice.credit import CREDITS, delay_for
 from fewtrials.advice.facets import Facets, facets
 from fewtrials.advice.labels import learn, no_labels
-from fewtrials.advice.lesson import Credits, Lesson
+from fewtrials.advice.lesson import Lesson
 from fewtrials.advice.opinion import SPREAD, Attention, Opinion, attention, rates_of, scale_of
-from fewtrials.arrays import Floats, Integers, columns, flatten, unflatten
+from fewtrials.arrays import Floats, Integers, flatten, unflatten
 from fewtrials.engine.bound import VECTOR
 from fewtrials.jit import bind
 from fewtrials.memory.store import Memory
@@ -22,8 +22,7 @@ from fewtrials.values.catalogue import USUAL_SHARE, VALUES, ValueSettings, build
 from fewtrials.values.contract import Values
 from fewtrials.values.linear import Linear, linear
 
-# Of an error that one update corrects: little, since presses are noisy and are replayed.
-SHARE, FACET_SHARE = 0.03, 0.005
+SHARE = 0.03  # of an error that one update corrects: little, as presses are noisy and are replayed
 MEASURED = 128  # states at which the scale of a changing Ĥ is measured
 
 
@@ -33,7 +32,10 @@ class AdviceSettings:
     delay: tuple[float, ...] | None = setting(
         None, "Uniform: shortest and longest, 0.2,0.8 s. Gamma: shape and scale, 2,0.28 s."
     )
-    advice_passes: int = setting(20, "Updates of Ĥ for each label.", least=1, most=10**4)
+    advice_fit: str = setting(
+        "presses", "What Ĥ is fitted to; Knox's code uses labels.", choices=("presses", "labels")
+    )
+    advice_passes: int = setting(20, "Updates of Ĥ for each press or label.", least=1, most=10**4)
     advice_values: str | None = setting(
         None, "The value function of Ĥ; by default one that suits.", choices=tuple(VALUES)
     )
@@ -87,7 +89,8 @@ class Advice:
                 kind = "table" if self.layout.discrete else "tiles"
                 tiles = {} if self.layout.discrete else {"tiles": _tiles_for(self.layout)}
                 values = self._build(parse(ValueSettings, {"values": kind, **tiles}), 1)
-            self._attention = attention(cast(Linear, values).features, self.memory.record.counts)
+            features, counts = cast(Linear, values).features, self.memory.record.counts
+            self._attention = attention(features, self.layout.discrete, counts)
         return self._attention
 
     @property
@@ -109,7 +112,7 @@ class Advice:
         return rates_of(self.opinion.values, vectors, self.actions)
 
     def labels(self) -> tuple[Integers, Integers, Floats]:
-        """What Ĥ is fitted to: rows of steps, actions, and sums of press × credit."""
+        """What was taught: rows of steps, actions, and sums of press × credit."""
         labels, size = self._labels, int(self._labels.size[0])
         return labels.row[:size], labels.action[:size], labels.value[:size]
 
@@ -138,10 +141,9 @@ class Advice:
             self._undone = len(lesson.undone)
             lesson.drop_undone()
             self._start_over()
-        news = Credits(*(column[self._learned :] for column in columns(lesson.credits)))
-        if len(news.row):
+        if news := len(lesson.credits.row) - self._learned:
             self._learn(news)
-        if len(news.row) or undoing:
+        if news or undoing:
             self.measure(MEASURED)
 
     def make_room(self, states: int) -> None:
@@ -156,16 +158,16 @@ class Advice:
         self.opinion.scale[:] = scale_of(self.rates(self.examples(states)))
         self.revision += 1
 
-    def _learn(self, news: Credits) -> None:
+    def _learn(self, count: int) -> None:
         if self.given and not self._learned:  # undoing a press needs the given Ĥ as it was
             self._opinion = unflatten(self.opinion, flatten(self.opinion))
-        count = len(news.row)
-        self._learned += count
+        first, self._learned = self._learned, self._learned + count
         self.make_room(count)
         self._attention = self.attention.with_room(count)
         self._labels = self._labels.with_room(count, self.memory.stored)
-        passes, record = self.settings.advice_passes, self.memory.record
-        learn(self.opinion.values, self._attention, self._labels, news, record, passes)
+        material = self._labels, self.lesson.credits, self.memory.record
+        rule = self.settings.advice_passes, self.settings.advice_fit == "presses"
+        learn(self.opinion.values, self._attention, *material, first, *rule)
 
     def _start_over(self) -> None:
         self._opinion = Opinion(self.given.values, np.zeros(2)) if self.given else None
@@ -180,7 +182,7 @@ def advice_values(layout: Layout, actions: int, settings: ValueSettings, seed: i
     plain = ValueSettings(step_size=settings.step_size, low=settings.low, high=settings.high)
     if settings == plain and not layout.discrete:
         features = facets(layout, settings)
-        step_size = settings.step_size or FACET_SHARE / features.most_active()
+        step_size = settings.step_size or SHARE / features.most_active()
         return linear(features, actions, 0.0, step_size)
     values = build_values(layout, actions, settings, seed)
     if isinstance(values, Linear) and settings.step_size is None:

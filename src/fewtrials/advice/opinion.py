@@ -11,6 +11,9 @@ from fewtrials.values.contract import GLANCE, Values
 from fewtrials.values.linear import Features, Indices
 
 FADE = 0.9998  # a step
+# Steps that share a press are alike where they are numbers. Discrete states are not, so there the
+# press is probably about another one, and a trace grows only by this power of the credit.
+DOUBT = 4
 
 # Entries of Opinion.scale.
 SPREAD = 0  # how much better the best action usually is than the worst
@@ -22,17 +25,20 @@ class Attention(NamedTuple):
     """Where a person has taught lately: a trace for each feature (Knox and Stone, 2012)."""
 
     features: Features
+    discrete: bool
     traces: Floats
     dates: Integers  # the step at which each trace had that value
     counts: Integers  # the record's, which tell the present step
     indices: Indices
     strengths: Floats
 
-    def attend(self, observation: Floats, step: int) -> None:
+    def attend(self, observation: Floats, step: int, credit: float) -> None:
+        amount = credit**DOUBT if self.discrete else 1.0
         for entry in range(self.features.encode(observation, self.indices, self.strengths, True)):
             feature = self.indices[entry]
             date = max(step, self.dates[feature])
-            trace = self.trace(feature, date) + self.strengths[entry] * FADE ** float(date - step)
+            gain = amount * self.strengths[entry] * FADE ** float(date - step)
+            trace = self.trace(feature, date) + gain
             self.traces[feature], self.dates[feature] = min(1.0, trace), date
 
     def trace(self, feature: int, step: int) -> float:
@@ -54,10 +60,11 @@ class Attention(NamedTuple):
         return self._replace(features=features, traces=traces, dates=dates)
 
 
-def attention(features: Features, counts: Integers) -> Attention:
+def attention(features: Features, discrete: bool, counts: Integers) -> Attention:
     size, active = features.size(), features.most_active()
     traces, dates = np.zeros(size), np.zeros(size, np.int64)
-    return Attention(features, traces, dates, counts, np.zeros(active, np.uint32), np.ones(active))
+    indices, strengths = np.zeros(active, np.uint32), np.ones(active)
+    return Attention(features, discrete, traces, dates, counts, indices, strengths)
 
 
 @compiled
