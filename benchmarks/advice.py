@@ -1,10 +1,10 @@
-"""What advice is worth to the default agent.
+"""What advice is worth, and what a press costs.
 
 python benchmarks/advice.py human --model H1-100.model   # against the eight techniques
 python benchmarks/advice.py teacher [Acrobot Taxi]       # regret with a simulated teacher
 python benchmarks/advice.py wrong [MountainCar Acrobot Taxi]   # negated and random advice
 python benchmarks/advice.py lesson                       # how quickly `tamer` learns
-    python benchmarks/advice.py presses                      # the time of a press and of an undo
+python benchmarks/advice.py presses                      # the time of a press and of an undo
 """
 
 import argparse

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from toys import Corridor
 
 import fewtrials as ft
-from fewtrials.advice.opinion import FADE
+from fewtrials.advice.opinion import DOUBT, FADE
 
 STATES = 12
 
@@ -89,6 +89,69 @@ def test_a_step_lasts_until_the_next_begins_on_a_rig_that_waits():
     now = 103.0
     run.feedback(1)
     assert labels(run) == {0: 1}
+
+
+def on_a_clock(**settings):
+    """A run whose own clock moves only by the function that comes with it."""
+    run, now = tamer(**settings), [1e9]
+    run.clock = lambda: now[0]
+    return run, lambda seconds: now.__setitem__(0, now[0] + seconds)
+
+
+def step_for(seconds, run, wait):
+    run.act(0)
+    wait(seconds)
+    run.observe(0.0, 0)
+
+
+def test_a_dated_press_counts_though_no_further_step_follows():
+    run, wait = on_a_clock()
+    step_for(0.01, run, wait)
+    wait(3)
+    run.feedback(1, time=run.clock() - 1)
+    assert labels(run) == {0: 1}
+
+
+def test_a_program_that_judges_each_step_at_once_teaches_that_step():
+    run, wait = on_a_clock()
+    for number in range(500):
+        step_for(0.001, run, wait)
+        wait(0.02)  # as writing the step may take
+        run.feedback(number)
+    assert labels(run) == {number: number for number in range(500)}
+
+
+def test_a_persons_presses_on_a_quick_rig_go_by_the_delay_with_a_warning():
+    run, wait = on_a_clock()
+    for _ in range(1000):
+        step_for(0.001, run, wait)
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="teaches little"):
+            run.feedback(1)
+        for _ in range(120):
+            step_for(0.001, run, wait)
+    assert (min(labels(run)), max(labels(run))) == pytest.approx((200, 920), abs=1)
+
+
+def test_a_press_made_now_stays_with_its_step_when_the_steps_have_another_clock():
+    run = walk(tamer(), 3)
+    run.feedback(1)
+    walk(run, 3, start=1.0)
+    assert labels(run) == labels(run.refit()) == {2: 1}
+
+
+@pytest.mark.parametrize(("fit", "blamed"), [("presses", 0), ("labels", -1)])
+def test_only_a_fit_to_presses_spares_a_step_whose_neighbour_deserves_the_blame(fit, blamed):
+    run = walk(tamer(advice_fit=fit, advice_passes=5000), 2, seconds=1.0)
+    run.feedback(-2, time=0.9)
+    run.feedback(-1, time=1.5)  # half each: -1 = (-2 + 0) / 2
+    assert np.sign(opinions(run)[1, 1].round(1)) == blamed
+
+
+def test_a_press_that_discrete_states_share_gives_little_influence():
+    run = walk(tamer(), 2, seconds=1.0)
+    run.feedback(1, time=1.5)
+    assert run.parts.advice.attention.at(np.ones(1)) == pytest.approx(0.5**DOUBT * FADE)
 
 
 def test_a_clock_that_starts_again_does_not_credit_the_earlier_lesson():
@@ -212,10 +275,12 @@ def test_a_press_that_teaches_nothing_is_kept_with_a_warning():
     run = walk(tamer(), 3, start=100.0)
     with pytest.warns(UserWarning, match="no watched step"):
         run.feedback(1, time=5.0)
+    with pytest.warns(UserWarning, match="on one clock"):
+        run.feedback(1, time=1e9)
     deaf = ft.train("fewtrials/MountainCar-v0", steps=0, agent="td")
     with pytest.warns(UserWarning, match="takes no advice"):
         deaf.feedback(1)
-    assert len(run.presses) == len(deaf.presses) == 1
+    assert (len(run.presses), len(deaf.presses)) == (2, 1)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Discrete, MultiDiscrete
+from gymnasium.spaces import Discrete
 
 import fewtrials as ft
 from fewtrials.study.experiments.tamer_rl.setup import TASK
@@ -57,19 +57,24 @@ def maze_episodes():
             episode = []
 
 
+def cell(position):
+    return 6 * position[0] + position[1]
+
+
 def taught_maze(sign, **settings):
     def press_all(presses):
         for value, time in presses:  # the key drops those that the log repeats
             run.feedback(sign * float(value), time=float(time), key=time)
 
-    run = ft.Run(MultiDiscrete([6, 6]), Discrete(4), agent="tamer", **settings)
+    run = ft.Run(Discrete(36), Discrete(4), agent="tamer", **settings)
     moves = {}
     for episode in maze_episodes():
         press_all(episode[0][2])
         for (position, action, _, start), (following, _, presses, end) in pairwise(episode):
-            run.act(position, time=start)
-            run.observe(0.0, following or [5, 0], not following, executed=action[0], time=end)
-            moves[*position, action[0]] = tuple(following or [5, 0])
+            reached = following or [5, 0]
+            run.act(cell(position), time=start)
+            run.observe(0.0, cell(reached), not following, executed=action[0], time=end)
+            moves[*position, action[0]] = tuple(reached)
             press_all(presses)
     return run, moves
 
@@ -77,12 +82,14 @@ def taught_maze(sign, **settings):
 def moves_to_goal(run, moves):
     position = 4, 0
     for count in range(1, 50):
-        if (position := moves.get((*position, run.policy(position)))) in ((5, 0), None):
+        if (position := moves.get((*position, run.policy(cell(position))))) in ((5, 0), None):
             return position and count
     return None
 
 
-@pytest.mark.parametrize("settings", [{}, {"delay": (0.15, 0.4)}, {"credit": "gamma"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"delay": (0.15, 0.4)}, {"credit": "gamma"}, {"advice_fit": "labels"}]
+)
 def test_the_maze_lesson_leads_to_the_goal_in_19_moves(settings):
     run, moves = taught_maze(1, **settings)
     assert len(run.presses) == 104

@@ -31,7 +31,7 @@ def test_every_form_of_advice_makes_the_first_episode_perfect(lesson, tmp_path):
 
     run, file = lesson
     (tmp_path / "hint.py").write_text("def hint(observation, action):\n    return action\n")
-    for advice in (run, file, str(file), forwards, f"{tmp_path}/hint.py:hint"):
+    for advice in (run, file, str(file), forwards, run.policy, f"{tmp_path}/hint.py:hint"):
         assert first_episode(advice) == LENGTH
     assert first_episode(None) > LENGTH
 
@@ -94,6 +94,7 @@ def test_wrong_advice_is_refused_with_its_cause(lesson, tmp_path):
         (tmp_path / "car", "model for Mountain Car"),
         (tmp_path / "untaught", "holds no advice"),
         (lesson[1], r"was taught with Discrete\(12\)"),
+        (lambda: 1, r"function of \(observation, action\)"),
         (7, "advice is a taught run"),
     ]:
         with pytest.raises(ft.FewtrialsError, match=message):

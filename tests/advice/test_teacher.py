@@ -64,12 +64,14 @@ def test_practice_alone_does_not_undo_the_lesson(seed):
     assert run.train(episodes=60).episode_log.length[-30:].mean() < 130
 
 
-def test_teaching_while_it_learns_from_reward_saves_steps():
+@pytest.mark.parametrize(("step_seconds", "share"), [(1, 0.6), (0.15, 0.9)])
+def test_teaching_while_it_learns_from_reward_saves_steps(step_seconds, share):
     def steps(teacher):
         settings = {"episodes": 5, "agent": "sarsa", "teacher": teacher}
-        return np.median([ft.train(Corridor(11), seed=seed, **settings).steps for seed in range(9)])
+        return np.median([ft.train(Corridor(11), seed=n, **settings).steps for n in range(21)])
 
-    assert steps(ft.SimulatedTeacher(lambda state: 1, rate=0.6, step_seconds=1)) < 0.6 * steps(None)
+    teacher = ft.SimulatedTeacher(lambda state: 1, rate=0.6, step_seconds=step_seconds)
+    assert steps(teacher) < share * steps(None)
 
 
 def test_a_seed_fixes_the_lesson_and_the_clock_goes_on_after_loading(tmp_path):

@@ -168,6 +168,11 @@ def test_q_starts_near_advice_that_has_other_features():
         assert out == pytest.approx(10 * np.sin(3 * state), abs=1.5)
 
 
+@pytest.mark.parametrize("name", ["Q initialisation", "q_initialization", "q-initialisation", "3"])
+def test_a_technique_is_found_however_its_name_is_written(name):
+    assert table(actor_of("sarsa", name, weight=2)) == pytest.approx(2 * H)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -1,7 +1,9 @@
 """Advice that comes as a Python function of observation and action."""
 
+import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,14 +21,18 @@ from fewtrials.values.linear import Linear
 
 
 class Judge:
-    """A user's function of observation and action, asked about our vectors."""
+    """A user's function of observation and action, or policy, asked about our vectors."""
 
-    def __init__(self, judge: Callable[[Any, Any], Any], sensor: Sensor, actions: Actions) -> None:
+    def __init__(self, judge: Callable[..., Any], sensor: Sensor, actions: Actions) -> None:
         self.judge, self.sensor, self.actions = judge, sensor, actions
+        self.is_policy = _is_policy(judge)
 
     def __call__(self, vector: Floats) -> Floats:
         observation = self.sensor.decode(vector)
-        return np.array([self._one(observation, index) for index in range(self.actions.count)])
+        indices = range(self.actions.count)
+        if self.is_policy:
+            return np.equal(indices, self.actions.index(self.judge(observation))).astype(float)
+        return np.array([self._one(observation, index) for index in indices])
 
     def _one(self, observation: Any, index: int) -> float:
         answer = self.judge(observation, action := self.actions.decode(index))
@@ -40,6 +46,22 @@ class Judge:
                 f"{observation!r:.200} it is {answer!r:.200}."
             )
         return number
+
+
+def _is_policy(function: Callable[..., Any]) -> bool:
+    """Whether it asks for the observation alone."""
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # a built-in with no signature, such as a dictionary's __getitem__
+        return True
+    open_ended = any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values())
+    for count in (2,) if open_ended else (1, 2):
+        with suppress(TypeError):
+            signature.bind(*[None] * count)
+            return count == 1
+    raise FewtrialsError(
+        f"Advice is a function of (observation, action) or of (observation), not of {signature}."
+    )
 
 
 class Refiner:

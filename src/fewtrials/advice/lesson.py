@@ -31,7 +31,7 @@ class Lesson:
         self.memory, self.actions, self.delay = memory, actions, delay
         self.switches: list[int] = []  # the rows at which teaching went off, on, off, ...
         self.undone: list[int] = []  # the presses that were taken back in this process
-        self.missed: set[int] = set()  # the presses that reached no step
+        self.reached: dict[int, int] = {}  # by press whose credit is all known: how many steps
         whole, real = np.zeros(0, np.int64), np.zeros(0)
         self._table = Credits(whole, whole, whole, real, real)
         self._size = self._presses_read = self._rows_read = 0
@@ -68,8 +68,7 @@ class Lesson:
         for number, given in list(self._waiting.items()):
             if presses[number].undone or self._share_out(number, presses[number], given):
                 del self._waiting[number]
-                if not given:
-                    self.missed.add(number)
+                self.reached[number] = len(given)
 
     def undo(self, number: int) -> None:
         presses = self.memory.presses

@@ -1,7 +1,6 @@
 """A simulated teacher, who is late, biased, tired and sometimes wrong, as people are."""
 
 import heapq
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from fewtrials.advice.advice import Advice
 from fewtrials.advice.judge import Judge
-from fewtrials.arrays import Floats
+from fewtrials.arrays import Flags, Floats
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.presses import Press
 from fewtrials.settings import parse, setting
@@ -58,9 +57,8 @@ class Watcher:
     def __init__(
         self, teacher: SimulatedTeacher, advice: Advice, sensor: Sensor, actions: Actions
     ) -> None:
-        self.knows, self.settings = teacher.knows, teacher.settings
-        self.advice, self.sensor, self.actions = advice, sensor, actions
-        self._judge = None if _is_policy(self.knows) else Judge(self.knows, sensor, actions)
+        self.settings, self.advice = teacher.settings, advice
+        self._judge = Judge(teacher.knows, sensor, actions)
         self._random: np.random.Generator | None = None
         self._origin, self._steps, self._watched = 0.0, 0, 0
         self._coming: list[tuple[float, float]] = []  # a heap of times and values
@@ -99,24 +97,9 @@ class Watcher:
             delay = np.interp(lateness, (0, 1), (settings.delay[0], settings.delay[-1]))
             heapq.heappush(self._coming, (float(noticed + delay), value))
 
-    def _verdict(self, vector: Floats, action: int, mask: Any) -> float:
+    def _verdict(self, vector: Floats, action: int, mask: Flags) -> float:
         """1 for a right action, -1 for a wrong one, and 0 where all are alike."""
-        if self._judge is None:
-            right = self.actions.index(self.knows(self.sensor.decode(vector))) == action
-        else:
-            worth = self._judge(vector)
-            if not np.ptp(worth[mask]):
-                return 0.0
-            right = bool(worth[action] >= worth[mask].max())
-        return 1.0 if right else -1.0
-
-
-def _is_policy(function: Callable[..., Any]) -> bool:
-    """Whether it can be called with the observation alone."""
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        return False
-    except ValueError:  # a built-in with no signature, such as a dictionary's __getitem__
-        pass
-    return True
+        worth = self._judge(vector)
+        if not np.ptp(worth[mask]):
+            return 0.0
+        return 1.0 if worth[action] >= worth[mask].max() else -1.0

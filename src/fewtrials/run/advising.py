@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fewtrials.advice.advice import Advice, Given, advice_values
+from fewtrials.advice.advice import Advice, AdviceSettings, Given, advice_values
 from fewtrials.advice.judge import Judge, Refiner, copy_function
 from fewtrials.advice.knox import read_model
 from fewtrials.arrays import Array, State, flatten, unflatten
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.importing import function
-from fewtrials.settings import parse
+from fewtrials.settings import declared, parse
 from fewtrials.values.catalogue import ValueSettings
 
 if TYPE_CHECKING:
@@ -101,6 +101,16 @@ class StoredAdvice:
         blank = advice_values(advice.layout, advice.actions, settings, advice.seed)
         examples = self.state["examples"].reshape(-1, advice.layout.width).astype(np.float64)
         return Given(settings, unflatten(blank, self.state, "values"), examples)
+
+
+def kept_by_refit(own: AdviceSettings, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """How presses are credited and learned stays as it was. A delay belongs to its credit."""
+    kept = {name: getattr(own, name) for name in declared(AdviceSettings)}
+    if changes.get("credit", own.credit) != own.credit:
+        del kept["delay"]
+    if "values" in changes:
+        del kept["advice_values"]
+    return kept
 
 
 def state_of(given: Given) -> State:

@@ -1,5 +1,6 @@
 """The part of a run that a person teaches through."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from typing import Any
 from fewtrials.memory.presses import Press, Showing
 from fewtrials.run.journal import Journal
 from fewtrials.run.parts import Parts
+from fewtrials.run.teaching import ADVISED_AGENTS
+from fewtrials.run.timing import RECENT
 from fewtrials.settings import finite
 
 
@@ -42,9 +45,14 @@ class Teachable(ABC):
         teaching, pressed = self.parts.teaching, self._now(time)  # before any wait for the lock
         with teaching.lock:
             press = teaching.press(value, pressed, teacher, key, step, shown)
-            if time is None and not self._training and not self._is_in_step():
-                teaching.lesson.quiet_until(self.clock())
+            if not self._training:
+                in_step = self._is_in_step()
+                if time is None:
+                    press = teaching.timing.placed(press, in_step)
+                if not in_step and (time is None or 0 <= self.clock() - pressed < RECENT):
+                    teaching.lesson.quiet_until(self.clock())  # the steps share the run's clock
             self._take(press)
+            teaching.timing.answered = self.clock()
 
     def demonstrate(
         self, action: Any = None, *, step: int = -1, teacher: str = "", key: str = ""
@@ -92,9 +100,20 @@ class Teachable(ABC):
         if teaching.number_of(press.key) is None:
             with self._kept(number := len(presses)):
                 presses.append(press)
-            teaching.warn_if_useless(number)
+            teaching.timing.unchecked.append(number)
+            self._warn_of_useless_presses()
         elif self.journal and not self._training:  # the first try may have failed to be written
             self.journal.keep()
+
+    def _warn_of_useless_presses(self) -> None:
+        causes = self.parts.teaching.timing.faults()
+        if not self.parts.agent.takes_advice:
+            causes = {
+                f"nothing: the agent {self.parts.settings.agent!r} takes no advice. This run can "
+                f"be given as advice= to one of {ADVISED_AGENTS}"
+            }
+        for cause in causes:
+            warnings.warn(f"A press is kept but teaches {cause}.", stacklevel=4)
 
     @contextmanager
     def _kept(self, press: int | None = None) -> Iterator[None]:
@@ -126,6 +145,8 @@ class Teachable(ABC):
                 self._training = False
         with teaching.lock:
             teaching.catch_up()
+            if self.parts.agent.takes_advice:
+                self._warn_of_useless_presses()
 
     def _now(self, time: float | None) -> float:
         return self.clock() if time is None else finite("time", time)

@@ -2,7 +2,6 @@
 
 import numbers
 import threading
-import warnings
 import weakref
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from fewtrials.arrays import Flags, Floats
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.presses import Press, Showing
 from fewtrials.memory.steps import Step
+from fewtrials.run.timing import Timing
 from fewtrials.settings import finite
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Teaching:
         # Weak, so that a finished run's steps are freed at once and not by the cycle collector.
         self.parts: Parts = weakref.proxy(parts)
         self.advice, self.lesson = parts.advice, parts.advice.lesson
-        self.refiner = refiner
+        self.refiner, self.timing = refiner, Timing(parts.advice)
         self.watcher: Watcher | None = None
         if isinstance(teacher, SimulatedTeacher):
             self.watcher = Watcher(teacher, self.advice, parts.sensor, parts.actions)
@@ -92,22 +92,6 @@ class Teaching:
         if self._heeded != self.advice.revision:
             self._heeded, self.parts.settled = self.advice.revision, -1
             self.parts.agent.heed()
-
-    def warn_if_useless(self, number: int) -> None:
-        parts = self.parts
-        if not parts.agent.takes_advice:
-            cause = (
-                f"the agent {parts.settings.agent!r} takes no advice. This run can be given as "
-                f"advice= to one of {ADVISED_AGENTS}"
-            )
-        elif number in self.lesson.missed and not parts.memory.presses[number].shown:
-            cause = (
-                "no watched step lies within its delay. Give the press and the steps times on one "
-                "clock, or use step=-1 or credit='previous' for the step just taken"
-            )
-        else:
-            return
-        warnings.warn(f"A press is kept but teaches nothing: {cause}.", stacklevel=4)
 
     def act(self, observation: Floats, mask: Flags) -> int:
         if self.watcher:

@@ -1,5 +1,6 @@
 """The eight ways in which Ĥ can help a learner of reward (Knox and Stone, 2010)."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from fewtrials.advice.techniques.q_augmentation import q_augmentation
 from fewtrials.advice.techniques.q_initialisation import q_initialisation, q_pretraining
 from fewtrials.advice.techniques.reward_shaping import reward_shaping
 from fewtrials.arrays import cell
+from fewtrials.errors import unknown
 from fewtrials.settings import setting
 
 ANNEALED, CONSTANT = 0.98, 1.0
@@ -51,7 +53,10 @@ NAMES = {technique.number: name for name, technique in TECHNIQUES.items()}
 @dataclass(frozen=True)
 class TechniqueSettings:
     technique: str | None = setting(
-        None, f"How advice is used; {USUAL_TECHNIQUE} by default.", choices=(*TECHNIQUES, *NAMES)
+        None,
+        f"How advice is used; {USUAL_TECHNIQUE} by default. A number or a name: "
+        + ", ".join(f"{number} {name}" for number, name in NAMES.items())
+        + ".",
     )
     weight: float | None = setting(
         None, "The factor on Ĥ; by default one that suits its scale and the rewards.", least=0
@@ -60,14 +65,23 @@ class TechniqueSettings:
         None, "Factor on the weight after each episode; 0.98 for 1, 6 and 7.", least=0, most=1
     )
 
+    def __post_init__(self) -> None:
+        self.named()
+
+    def named(self) -> Technique:
+        """Words may be joined by spaces, hyphens or underscores, and spelled either way."""
+        given = USUAL_TECHNIQUE if self.technique is None else self.technique
+        name = re.sub(r"[\s_]+", "-", given.strip().lower()).replace("ization", "isation")
+        if (name := NAMES.get(name, name)) not in TECHNIQUES:
+            raise unknown("technique", given, (*TECHNIQUES, *NAMES))
+        return TECHNIQUES[name]
+
 
 def advised(
     learner_for: Callable[[int], Any], advice: Advice, chosen: TechniqueSettings
 ) -> Advised:
     """`learner_for(actions)` makes a SARSA(λ) or Q-learner with that many actions."""
-    name = chosen.technique or USUAL_TECHNIQUE
-    technique = TECHNIQUES[NAMES.get(name, name)]
-    usual = chosen.weight is None
+    technique, usual = chosen.named(), chosen.weight is None
     influence = Influence(
         weight=technique.weight if chosen.weight is None else chosen.weight,
         unit=technique.unit if usual else AS_GIVEN,
