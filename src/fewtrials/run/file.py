@@ -105,6 +105,9 @@ class Writer:
         with self._writing():
             try:
                 self._lock.acquire()
+                if not Path(self._lock.lock_file).exists():  # its last holder was removing it
+                    self._lock.release()
+                    self._lock.acquire()
             except Timeout:
                 raise FewtrialsError(
                     f"Another run is writing {path}. Wait for it, or close it first."
