@@ -14,7 +14,7 @@ from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.presses import Press
 from fewtrials.memory.record import DEPTH, FINISHED, PARENT, STORED, TAKEN
 from fewtrials.memory.steps import Steps
-from fewtrials.run.advising import StoredAdvice
+from fewtrials.run.advising import StoredAdvice, kept_by_refit
 from fewtrials.run.entries import Written, news, row_bytes
 from fewtrials.run.environments import Recipe
 from fewtrials.run.file import Entry, damaged, read
@@ -69,6 +69,7 @@ def retaught(parts: Parts, settings: Mapping[str, Any]) -> Parts:
     if settings.get("history", parts.settings.history) != parts.settings.history:
         raise FewtrialsError(f"The steps were stored with history={parts.settings.history}.")
     kept = {"agent": "tamer", "seed": parts.settings.seed, "history": parts.settings.history}
+    kept |= kept_by_refit(parts.settings, settings)
     copy = Parts(parts.sensor.space, parts.actions.space, kept | dict(settings))
     copy.recipe = parts.recipe
     copy.guard.missing = [name for name in parts.guard.given() if settings.get(name) is None]
