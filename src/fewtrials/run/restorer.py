@@ -52,6 +52,7 @@ class Restorer:
         self._is_checked = False
         self._baseline: tuple[int, Any] = 0, None  # a seed, and the snapshot after a reset with it
         self._slots: dict[int, Saved] = {}
+        self._wanted: int | None = None  # waits a turn, so that a run can stop between episodes
         self._work: Iterator[None] | None = None
         self._was_open = False
 
@@ -67,10 +68,13 @@ class Restorer:
         elif slot not in self._slots:
             raise LookupError(f"The actor asked to restore slot {slot}, which is empty.")
         else:
-            self._work, self._was_open = self._return(self._slots[slot], self._noise()), False
-            self.go_on()
+            record.cut()
+            self._wanted = slot
 
     def go_on(self) -> bool:
+        if self._wanted is not None:
+            saved, self._wanted = self._slots[self._wanted], None
+            self._work, self._was_open = self._return(saved, self._noise()), False
         work, self._work = self._work, None
         if work is None or (self._was_open and not self.record.is_open()):  # it was cut meanwhile
             if self._is_checked:
@@ -87,24 +91,20 @@ class Restorer:
             (slot, way and way.changes(saved.snapshot, baseline), to_json(saved[1:]))
             for slot, saved in self._slots.items()
         ]
-        return self._is_checked and [type(way).__name__, seed, self.checks, slots]
+        return self._is_checked and [type(way).__name__, seed, self.checks, self._wanted, slots]
 
     def load(self, state: Any, env: Env) -> bool:
         """Take over the slots of a `state`, if the environment can be restored in the same way."""
         if not state:
             return False
-        kind, seed, checks, slots = state
+        kind, seed, checks, wanted, slots = state
         env.reset(seed=seed)
         way = None if kind == "NoneType" else quickest_way(env)
         if type(way).__name__ != kind:
             return False
         baseline = way and way.take()
-        self.way, self._baseline, self.checks, self._is_checked = (
-            way,
-            (seed, baseline),
-            checks,
-            True,
-        )
+        self.way, self._baseline = way, (seed, baseline)
+        self.checks, self._wanted, self._is_checked = checks, wanted, True
         self._slots = {
             slot: Saved(way and way.changed(baseline, changes), *from_json(rest))
             for slot, changes, rest in slots

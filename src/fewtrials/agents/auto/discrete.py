@@ -100,7 +100,7 @@ class DiscreteAuto(Agent):
 
     def forget_slots(self) -> None:
         if self.returner:
-            self.returner = Returner(self.context.memory)
+            self.returner, self._starting = Returner(self.context.memory), True
 
     def settle(self) -> None:
         if self.answered != self.context.memory.stored:
@@ -129,7 +129,7 @@ class DiscreteAuto(Agent):
         return self.expected if self.answered else None
 
     def state(self) -> State:
-        counters = self.due, self.credit, self.answered, self.advised
+        counters = self.due, self.credit, self.answered, self.advised, self._starting
         return (
             flatten(self.curiosity, "curiosity")
             | flatten(self.answer, "answer")
@@ -140,7 +140,8 @@ class DiscreteAuto(Agent):
 
     def load(self, state: Mapping[str, Array]) -> None:
         self.kept = unflatten(self.kept, state, "kept")
-        self.due, self.credit, self.answered, self.advised = state["counters"].tolist()
+        self.due, self.credit, self.answered, self.advised, starting = state["counters"].tolist()
+        self._starting = bool(starting)
         self.trust, self.expected = state["estimates"].tolist()
         self._use(unflatten(self.curiosity, state, "curiosity"))
         self._use_answer(unflatten(self.answer, state, "answer"))

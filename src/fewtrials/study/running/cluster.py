@@ -44,7 +44,7 @@ class Cluster:
         try:
             import distributed
         except ImportError as error:
-            raise FewtrialsError("A cluster needs: pip install 'fewtrials[cluster]'") from error
+            raise FewtrialsError("A cluster needs Dask: pip install distributed") from error
         self.deaths = (distributed.KilledWorker,)
         try:
             self._client: Any = distributed.Client(
