@@ -171,3 +171,25 @@ def test_degenerate_systems_give_an_action_and_a_finite_expectation(name, action
     run = ft.train(env, steps=60, seed=0, effort=0.05)
     assert run.policy(np.array([0.3])) in env.action_space
     assert np.isfinite(run.summary().expected_return)
+
+
+class Berth(gym.Env):
+    """Each step costs 1 until a boat touches the quay. Touching it fast costs 100."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (2,), np.float64)
+    action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.gap, self.speed = self.np_random.uniform(60, 100), 0.0
+        return np.array([self.gap, self.speed]), {}
+
+    def step(self, action):
+        self.speed = 0.95 * self.speed + 0.25 * (action - 1)
+        self.gap -= self.speed
+        reward = -100.0 if self.gap <= 0 and self.speed > 1.5 else -1.0
+        return np.array([self.gap, self.speed]), reward, self.gap <= 0, False, {}
+
+
+def test_when_every_ending_is_dear_it_tries_other_ways_to_end():
+    assert solved(TimeLimit(Berth(), 150), steps=1100, mark=-100, seeds=3) >= 2

@@ -28,6 +28,8 @@ def successor(numeric: NumericAuto, at_gap: bool) -> str | None:
     short = memory.stored >= (TRIAL if at_gap else 2 * TRIAL) and _falls_short(numeric)
     if (short or (numeric.unexplained > 0.1 and memory.stored <= MOST_ROWS)) and _repeats(memory):
         return "discrete"
+    if not numeric.has_aim:  # with nothing to learn from yet, the search for novelty does better
+        return None
     return "network" if short or (numeric.plan.crude and memory.stored >= PLENTY) else None
 
 

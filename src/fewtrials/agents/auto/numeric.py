@@ -110,6 +110,11 @@ class NumericAuto(Agent):
         expected = (self.answer if self.answered >= self.thought else self.plan).expected
         return None if np.isnan(expected) else expected
 
+    @property
+    def has_aim(self) -> bool:
+        """Whether an ending or a better reward has been seen, and so a plan was made."""
+        return not np.isnan(self.plan.expected)
+
     def proven_return(self) -> float | None:
         """The mean real return of the plan's last episodes."""
         totals = self.memory.episodes.total[self.trials[:, 0].astype(np.int64)]
@@ -189,6 +194,12 @@ class NumericAuto(Agent):
         model, advice = planner.model, self.context.advice
         here = self.memory.steps.next_observation[-1] if self._depth() > 0 else None
         if model.has_aim and self._is_time_to_explore(planner):
+            heeding = planner.random.random() < 0.5 if here is None else self.mode == ADVICE
+            if heeding and self._has_advice():  # it may know of something that the model does not
+                return ADVICE
+            if self.plan.ends and model.ends_dearly:  # a gentler arrival might cost less
+                self.scout = planner.end_elsewhere(self.scout, here, self.settings.effort)
+                return SCOUT
             self.scout, promising = planner.explore(self.scout, here, self.settings.effort)
             if promising:
                 return SCOUT
@@ -208,11 +219,14 @@ class NumericAuto(Agent):
         model, stored = planner.model, self.memory.stored
         flawless = planner.horizon * model.reward_unit * model.world.rewards[0, 1]
         content = model.can_end and self.plan.expected >= 0.97 * flawless > 0
-        if self.plan.idle or self.trusting or content:
+        crashing = self.plan.ends and model.ends_dearly
+        if self.plan.idle or content or (self.trusting and not crashing):
             return False
         # Until an ending has been seen, the task's point may not have been found.
         if not model.can_end:
             stint, share = max(50, stored // 8), min(stored / 2, 20 * stored**0.5)
+        elif crashing:
+            stint, share = planner.steps, min(stored * 0.8, 40 * stored**0.5)
         else:
             stint = planner.steps if self.mode == PLAN else EXCURSION
             share = min(stored / 3, 10 * stored**0.5) - EXCURSION

@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     expected: float = math.nan  # the rehearsed return of an episode
     scale: float = math.nan  # what a large miss of that would be
     idle: bool = True  # it finds nothing better than to let the time run out
+    ends: bool = False  # its episodes terminate
     crude: bool = False  # a richer form of policy might do much better
 
 
@@ -67,15 +68,27 @@ class Planner:
 
         The flag says whether it finds much that is new.
         """
+        aim, steps = self._curious_aim(self.model.visited), min(self.steps, LOOK_AHEAD)
+        rule, novelty = self._scout(aim, steps, last, here, effort)
+        return Policy(self.model.encoding, rule), novelty > WORTH_A_TRIP
+
+    def end_elsewhere(self, last: Policy, here: Floats | None, effort: float) -> Policy:
+        """A policy that ends the episode in a state unlike those in which any has ended."""
         model = self.model
+        aim = self._curious_aim(model.finishes)._replace(discount=self.discount, at_end=True)
+        return Policy(model.encoding, self._scout(aim, self.steps, last, here, effort)[0])
+
+    def _scout(
+        self, aim: Aim, steps: int, last: Policy, here: Floats | None, effort: float
+    ) -> tuple[Rule, float]:
+        model, random = self.model, self.random
         starts = model.starts if here is None else model.encoding.coordinates(here[None])
-        stage = Stage(model, self._curious_aim(), starts, min(self.steps, LOOK_AHEAD), self.random)
-        rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, self.random)]
+        stage = Stage(model, aim, starts, steps, random)
+        rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, random)]
         if len(model.world.moving) <= 2:
             rules.append(iterate_values(stage, int(effort * 2000), margin=2.0))
         best = self._best(stage, rules, 2)
-        novelty = stage.play(best, self.random, 1)[VALUE].mean()
-        return Policy(model.encoding, best), bool(novelty > WORTH_A_TRIP)
+        return best, float(stage.play(best, random, 1)[VALUE].mean())
 
     def _assessed(self, plan: Plan, aim: Aim) -> Plan:
         """The plan with what it promises from the real starts."""
@@ -90,6 +103,7 @@ class Planner:
             expected=stretch * (model.reward_unit * total + model.reward_base * life),
             scale=stretch * model.reward_unit * max(abs(total), life / 2),
             idle=idle,
+            ends=not endless,
             crude=len(model.world.moving) > 3 and (model.graded or idle),
         )
 
@@ -98,7 +112,7 @@ class Planner:
 
         The largest errors are about where episodes end, while few have ended.
         """
-        endings = self.model.endings if stage.aim.greed else 0
+        endings = len(self.model.finishes) if stage.aim.greed else 0
         margin = 0.02 + (0.6 / math.sqrt(endings) if endings else 0.0)
         luck = self.random.integers(2**32)
         values = [stage.play(r, np.random.default_rng(luck), blocks)[VALUE, 0] for r in rules]
@@ -131,10 +145,10 @@ class Planner:
         nothing = np.zeros(0, np.int64), singles(np.zeros((0, 0)))
         return Aim(self.discount, 1.0, CAUTION, singles(known), *nothing)
 
-    def _curious_aim(self) -> Aim:
+    def _curious_aim(self, familiar: Floats) -> Aim:
         model = self.model
         compared = np.flatnonzero(model.controlled[model.encoding.owners])
-        points = model.encoding.features(model.visited)[:, compared]
+        points = model.encoding.features(familiar)[:, compared]
         landmarks = _spread_out(points, max(64, LANDMARKS // len(compared)))
         return Aim(0.98, 0.0, 0.0, singles(np.zeros((0, 2))), compared, singles(landmarks))
 

@@ -45,6 +45,7 @@ class Aim(NamedTuple):
     known: Singles  # [plain coordinate, 2]
     compared: Integers  # the features in which novelty is measured
     landmarks: Singles  # [landmark, compared feature]; none if novelty does not count
+    at_end: bool = False  # whether only the state in which an episode ends can be new
 
 
 class Luck(NamedTuple):
@@ -92,7 +93,7 @@ def rehearse(
             ending_chance(world, draw, inputs, chance)
             mix_rewards(world, reward, last, chance)
             _bonus(aim, inputs, spare, last)
-            if not _tally(results, block, weight, np.float32(aim.greed), reward, spare, chance):
+            if not _tally(results, block, weight, aim, reward, spare, chance):
                 break
             weight *= np.float32(aim.discount)
     return results
@@ -116,7 +117,7 @@ def _tally(
     results: Singles,
     block: int,
     weight: np.float32,
-    greed: np.float32,
+    aim: Aim,
     reward: Singles,
     bonus: Singles,
     chance: Singles,
@@ -124,8 +125,9 @@ def _tally(
     """Count a step, and say whether any episode goes on. Endings are averaged, not drawn."""
     value, total, life = results[VALUE, block], results[RETURN, block], results[LIFE, block]
     alive, going = results[ALIVE, block], ZERO
+    greed, counted = np.float32(aim.greed), ZERO if aim.at_end else ONE
     for lane in range(len(alive)):
-        worth = greed * reward[lane] + (ONE - chance[lane]) * bonus[lane]
+        worth = greed * reward[lane] + abs(counted - chance[lane]) * bonus[lane]
         value[lane] += weight * alive[lane] * worth
     for lane in range(len(alive)):
         total[lane] += alive[lane] * reward[lane]

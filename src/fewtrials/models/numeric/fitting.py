@@ -9,10 +9,11 @@ from fewtrials.memory.steps import Steps
 from fewtrials.models.numeric.changes import fit_changes
 from fewtrials.models.numeric.encoding import Encoding
 from fewtrials.models.numeric.experience import Experience
-from fewtrials.models.numeric.kernels import Kernel, straight
+from fewtrials.models.numeric.kernels import MOST_INPUTS, Kernel, straight
 from fewtrials.models.numeric.regions import classify, find_region
 from fewtrials.models.numeric.regression import Function, Sample, constant, regress
 from fewtrials.models.numeric.world import (
+    EDGE,
     ENDING,
     FORBIDDEN,
     LAST_REWARD,
@@ -22,6 +23,8 @@ from fewtrials.models.numeric.world import (
     singles,
 )
 from fewtrials.spaces.layout import Layout
+
+FEW_ENDINGS = 50
 
 
 class Model(NamedTuple):
@@ -36,13 +39,13 @@ class Model(NamedTuple):
     controlled: Flags  # the coordinates that the actions affect
     reward_base: float  # a real reward is base + unit × the world's
     reward_unit: float
-    endings: int  # that it was fitted to
+    finishes: Floats  # where episodes ended
     graded: bool  # whether the ordinary reward depends on the state
     unexplained: float  # the largest share of a controlled change that the fit misses
 
     @property
     def can_end(self) -> bool:
-        return self.endings > 0
+        return len(self.finishes) > 0
 
     @property
     def only_survival(self) -> bool:
@@ -50,6 +53,11 @@ class Model(NamedTuple):
         best_step, best_ending = self.world.rewards[:, 1].tolist()
         lasting_pays = best_step > 0 or (best_step == 0 and best_ending < 0)
         return self.can_end and lasting_pays and not self.graded
+
+    @property
+    def ends_dearly(self) -> bool:
+        """Whether even the best ending so far cost as much as many steps."""
+        return self.can_end and bool(self.world.rewards[1, 1] < -5)
 
     @property
     def has_aim(self) -> bool:
@@ -85,7 +93,7 @@ def fit_model(
         blurred=bool(changes.blur.any()),
         lattice=singles(data.lattice),
         walls=singles(data.walls),
-        limits=singles(np.stack([outcomes.ending.low, outcomes.ending.high], 2)),
+        limits=singles(outcomes.limits(data)),
         rewards=singles(outcomes.extents),
     )
     chosen = [fit.kernel for fit in changes.fits] + outcomes.kernels
@@ -101,7 +109,7 @@ def fit_model(
         controlled=controlled,
         reward_base=outcomes.base,
         reward_unit=outcomes.unit,
-        endings=int(data.steps.terminated.sum()),
+        finishes=data.after[data.steps.terminated],
         graded=bool(outcomes.functions[REWARD].uses[: data.features].any()),
         unexplained=float(changes.unexplained[controlled].max()),
     )
@@ -118,7 +126,7 @@ class _Outcomes:
         random: np.random.Generator,
         tune: bool,
     ) -> None:
-        self.kernels, self.random, self.tune = kernels, random, tune
+        self.kernels, self.likely, self.random, self.tune = kernels, likely, random, tune
         self.base, self.unit = _reward_scale(data.steps)
         self.extents = list[tuple[float, float]]()
         rewards, ended = (data.steps.reward - self.base) / self.unit, data.steps.terminated
@@ -136,6 +144,15 @@ class _Outcomes:
             odds, kernels[place] = classify(states, barred, likely, kernels[place], tune=tune)
             self.functions.append(odds)
 
+    def limits(self, data: Experience) -> Floats:
+        """An ending fades in. Where it is a relief, a plan must not hover in the fringe."""
+        low, high = self.ending.low, self.ending.high
+        if data.steps.terminated.any() and self.extents[REWARD][1] < 0:
+            reached, fringe = data.arrivals(), 0.5 / float(EDGE)
+            low = low - np.clip(low - reached.min(axis=0), 0, fringe)
+            high = high + np.clip(reached.max(axis=0) - high, 0, fringe)
+        return np.stack([low, high], axis=2)
+
     def uses(self) -> Flags:
         return np.asarray(np.any([f.uses for f in self.functions], axis=0) | self.ending.uses)
 
@@ -146,6 +163,11 @@ class _Outcomes:
         sample = Sample(inputs, rewards, np.ones(len(rewards), np.bool_))
         fit = regress(sample, self.kernels[kind], self.random, tune=self.tune)
         self.kernels[kind] = fit.kernel
+        unclear = not fit.kernel.relevance.any() and fit.residuals.var() > 0.05 * rewards.var()
+        if kind == LAST_REWARD and unclear and len(rewards) < FEW_ENDINGS:
+            # Too few to choose a kernel by, but one good ending is worth coming back to.
+            nearby = Kernel(0.5 * self.likely * (self.likely.cumsum() <= MOST_INPUTS), 1.0, 0.01)
+            fit = regress(sample, nearby, self.random, tune=False)
         return fit.function
 
 
