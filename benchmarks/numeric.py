@@ -38,7 +38,7 @@ CLASSIC = [
         ("q-learning", 6, 0.03, 0.1),
     ]
 ]
-ABLATED = ["MountainCar:200", "CartPole:50", "Acrobot:400", "Pendulum:300", "Car-blurred:600"]
+ABLATED = ["MountainCar:200", "CartPole:50", "Acrobot:200", "Car-blurred:400"]
 
 
 def dithering(agent: Any, observation: Any, mask: Any, act: Any = numeric.NumericAuto.act) -> int:

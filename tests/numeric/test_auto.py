@@ -8,7 +8,7 @@ from gymnasium.wrappers import TimeLimit, TransformObservation
 from toys import Corridor
 
 import fewtrials as ft
-from fewtrials.agents.auto.numeric import PATIENCE
+from fewtrials.agents.auto.settings import PATIENCE
 from fewtrials.arrays import flatten
 from fewtrials.learners.rehearsed.rules import blank_policy, stored_policy
 

@@ -68,7 +68,7 @@ class NetworkAuto(Agent):
     def observe(self, step: Step) -> None:
         if step.terminated or step.truncated:
             self.cut(step.next_observation, step.next_mask)
-        elif self._may_think():
+        elif self.settings.may_think(self.on_rig, self._depth()):
             self.absorb(self.thought)
 
     def cut(self, observation: Floats, mask: Flags) -> None:
@@ -126,10 +126,6 @@ class NetworkAuto(Agent):
 
     def _depth(self) -> int:
         return int(self.memory.record.counts[DEPTH])
-
-    def _may_think(self) -> bool:
-        endless = self.settings.think is None and self._depth() >= PATIENCE
-        return endless or not self.settings.waits_for_gaps(self.on_rig)
 
     def _is_overdue(self) -> bool:
         """Whether an episode that earns nothing has lasted far longer than those that ended."""

@@ -22,7 +22,6 @@ FIRST_THOUGHT = 10  # steps
 DITHER = 0.1  # the share of random actions at first, which tell the actions' effects apart
 RETUNE = 1.3  # kernels are chosen again when the steps or the endings have grown by this factor
 EXCURSION = 100  # steps
-PATIENCE = 1000  # steps of one episode after which a rig is taken to have no gaps
 
 # Who drives. Advice drives only where there is some; until then, the scout does.
 ADVICE, SCOUT, PLAN = range(3)
@@ -121,9 +120,7 @@ class NumericAuto(Agent):
         return float(totals.mean()) if len(totals) else None
 
     def may_think(self, at_gap: bool) -> bool:
-        if at_gap or not self.settings.waits_for_gaps(self.on_rig):
-            return True
-        return self.settings.think is None and self._depth() >= PATIENCE
+        return at_gap or self.settings.may_think(self.on_rig, self._depth())
 
     def state(self) -> State:
         return {

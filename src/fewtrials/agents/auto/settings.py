@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from fewtrials.settings import setting
 
+PATIENCE = 1000  # steps of one episode after which a rig is taken to have no gaps
+
 
 @dataclass(frozen=True)
 class AutoSettings:
@@ -29,3 +31,7 @@ class AutoSettings:
     def waits_for_gaps(self, on_rig: bool) -> bool:
         """Whether long thinking is confined to the gaps between episodes."""
         return on_rig if self.think is None else self.think == "between-episodes"
+
+    def may_think(self, on_rig: bool, depth: int) -> bool:
+        """Whether long thinking may happen that many steps into an episode."""
+        return not self.waits_for_gaps(on_rig) or (self.think is None and depth >= PATIENCE)
