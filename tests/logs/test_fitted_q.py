@@ -40,7 +40,7 @@ def test_every_value_function_learns_a_corridor_of_real_numbers(values):
         rows.append((x, action, -1, following, following > 1, False))
     run = ft.fit(as_table(rows, HEADER), values=values, rounds=30, updates=3000)
     assert [run.policy(x) for x in np.linspace(0.05, 0.95, 7)] == [1] * 7
-    assert run.summary().expected_return == pytest.approx(-3, abs=0.6)
+    assert run.parts.agent.expected_return() == pytest.approx(-3, abs=0.6)
 
 
 def test_it_learns_online_and_a_resumed_run_equals_an_unbroken_one(tmp_path):

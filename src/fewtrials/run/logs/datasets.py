@@ -33,7 +33,7 @@ def _minari() -> Any:
     try:
         import minari
     except ImportError:
-        raise FewtrialsError("This needs Minari: pip install 'fewtrials[minari]'.") from None
+        raise FewtrialsError("This needs Minari: pip install 'minari[create,hdf5]'.") from None
     return minari
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewtrials.arrays import Array, Flags, Integers
 from fewtrials.learners.support import numbered
-from fewtrials.run.logs.log import Column
+from fewtrials.run.logs.log import Column, Log
 from fewtrials.values.index import state_index
 
 SHORTEST_LIMIT = 20  # steps; shorter episodes are often equally long by chance
@@ -81,6 +81,23 @@ def final_states(state: Sequence[Column], next_state: Sequence[Column], ends: Fl
     usual = 2 * never_left.sum() >= ends.sum() and (len(ends) < SHORT_LOG or ends.sum() > 1)
     repeats = len(np.unique(now)) <= max(SHORT_LOG, 0.9 * len(now))
     return np.asarray(never_left & ((usual and repeats) | (np.bincount(then)[then] >= 4)))
+
+
+def drop_unfinished(log: Log, unfinished: Flags) -> None:
+    """Leave out the last steps that did not terminate: no row shows where they led."""
+    if not unfinished.any():
+        return
+    log.reading.append(
+        f"{unfinished.sum():,} episodes stop without terminating. Their last row only shows "
+        "where the step before it led."
+    )
+    columns, kept = log.columns, ~unfinished
+    for name in ("truncated", "cut"):
+        columns[name] |= after(columns[name] & unfinished & (columns["parent"] >= 0), False)
+    log.columns = columns = {name: column[kept] for name, column in columns.items()}
+    columns["parent"] = parents(columns["terminated"] | columns["truncated"])[: kept.sum()]
+    for vector in (log.state, log.action, log.next_state):
+        vector[:] = [column.take(kept) for column in vector]
 
 
 def _kinds(columns: Sequence[Column]) -> Integers:

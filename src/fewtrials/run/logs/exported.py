@@ -13,7 +13,8 @@ from fewtrials.run.environments import Recipe
 from fewtrials.run.logs.cells import Reader
 from fewtrials.run.logs.endings import before
 from fewtrials.run.logs.log import Column, Log
-from fewtrials.run.logs.names import ABOUT, EXPORTED, NAMES, Roles, key
+from fewtrials.run.logs.names import ABOUT, EXPORTED, NAMES, key
+from fewtrials.run.logs.roles import Roles
 from fewtrials.run.logs.table import Table
 from fewtrials.spaces.description import rebuild
 from fewtrials.spaces.leaves import entry_names, leaves

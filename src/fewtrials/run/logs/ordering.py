@@ -1,18 +1,16 @@
 """Puts a table's rows in the order of their episodes, and knows the columns that only count."""
 
-import re
-
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.run.logs.cells import Reader
 from fewtrials.run.logs.log import Column
-from fewtrials.run.logs.names import Roles
+from fewtrials.run.logs.roles import Roles
 from fewtrials.run.logs.table import Table
 
 MANY_ROWS = 30  # in fewer, a state too may never recur
 INTERLEAVED = 4  # stretches an episode; with fewer, its number may have been used again
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d:\d\d")
+_MOMENT = r"\s*(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d:\d\d).*"
 
 
 def arranged(reader: Reader, roles: Roles, step_is_named: bool) -> tuple[Integers, Flags]:
@@ -47,12 +45,13 @@ def arranged(reader: Reader, roles: Roles, step_is_named: bool) -> tuple[Integer
 
 def names_rows(table: Table, column: int, episodes: int) -> bool:
     """Whether a column only tells rows apart, as a date, a key or a running number does."""
+    if table.mostly(column, _MOMENT):
+        return True
+    if table.rows < MANY_ROWS:
+        return False
     numbers, words, _ = table.cells(column)
-    many = table.rows >= MANY_ROWS
-    if words and np.isnan(numbers).all():
-        is_key = many and len(words) == table.rows and not table.is_numeric(column)
-        return is_key or bool(_MOMENT.match(words[0]))
-    return many and episodes > 2 and bool((np.diff(numbers) > 0).all())
+    is_key = len(words) == table.rows and not table.is_numeric(column)
+    return is_key or (episodes > 2 and bool((np.diff(numbers) > 0).all()))
 
 
 def _moments(table: Table, roles: Roles) -> Floats | None:

@@ -19,8 +19,9 @@ from fewtrials.run.logs.cells import unshielded
 from fewtrials.run.logs.database import Database, database, literal
 from fewtrials.run.logs.exported import about_of, read_export
 from fewtrials.run.logs.log import Log
-from fewtrials.run.logs.names import ABOUT, Finder, Roles, known_names, listed
+from fewtrials.run.logs.names import ABOUT, known_names, listed
 from fewtrials.run.logs.options import LogSettings
+from fewtrials.run.logs.roles import Finder, Roles
 from fewtrials.run.logs.rows import Rows
 from fewtrials.run.logs.table import Table
 from fewtrials.run.recalling import recall

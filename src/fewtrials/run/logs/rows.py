@@ -7,9 +7,10 @@ from fewtrials.run.logs import endings
 from fewtrials.run.logs.cells import Reader
 from fewtrials.run.logs.endings import after, before
 from fewtrials.run.logs.log import Column, Log
-from fewtrials.run.logs.names import Roles, key, listed
+from fewtrials.run.logs.names import key, listed
 from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.ordering import arranged, names_rows
+from fewtrials.run.logs.roles import Roles
 from fewtrials.run.logs.table import Table
 
 FEW_LINKS = 10  # with fewer, a log in which most rows do not follow on is taken to be broken
@@ -81,7 +82,8 @@ class Rows:
         self._judge(ends, terminated, truncated, outcome)
         log = self._log(state, action, next_state, reward, ends, terminated, truncated)
         self._add_masks(log, order[here], np.where(ends, -1, order[there]))
-        return self._without(log, last[here] & ~terminated)
+        endings.drop_unfinished(log, last[here] & ~terminated)
+        return log
 
     def _state_columns(self) -> list[int]:
         roles, episodes = self.roles, int(self.last.sum())
@@ -244,22 +246,3 @@ class Rows:
             if 0 < len(words) < len(column.labels or ()):
                 self.notes.append(f"Beside numbers, {name} has the words {listed(words)}.")
         return Log(self.table.where, names, state, action, next_state, columns, reading=self.notes)
-
-    def _without(self, log: Log, unfinished: Flags) -> Log:
-        """Leave out the last steps that did not terminate: no row shows where they led."""
-        if not unfinished.any():
-            return log
-        self.notes.append(
-            f"{unfinished.sum():,} episodes stop without terminating. Their last row only shows "
-            "where the step before it led."
-        )
-        columns, kept = log.columns, ~unfinished
-        for name in ("truncated", "cut"):
-            columns[name] |= after(columns[name] & unfinished & (columns["parent"] >= 0), False)
-        log.columns = columns = {name: column[kept] for name, column in columns.items()}
-        columns["parent"] = endings.parents(columns["terminated"] | columns["truncated"])[
-            : kept.sum()
-        ]
-        for vector in (log.state, log.action, log.next_state):
-            vector[:] = [column.take(kept) for column in vector]
-        return log

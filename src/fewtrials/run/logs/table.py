@@ -103,9 +103,12 @@ class Table:
         return self._array(f"SELECT {moment} FROM {self._query}")
 
     def is_numeric(self, column: int) -> bool:
-        """Whether the first rows hold mostly numbers."""
+        return self.mostly(column, r"(?i)[-+−\d.,e\s]*\d\s*|true|false")
+
+    def mostly(self, column: int, pattern: str) -> bool:
+        """Whether most of the first rows' cells are written so."""
         text = f"{self.fields[column].expression}::VARCHAR"
-        share = rf"avg(regexp_full_match({text}, '(?i)[-+−\d.,e\s]*\d\s*|true|false')::INT)"
+        share = f"avg(regexp_full_match({text}, {literal(pattern)})::INT)"
         return bool((self._one(f"SELECT {share} FROM (FROM {self._query} LIMIT 50)")[0] or 0) > 0.5)
 
     def _store(self, columns: Sequence[int], limit: str = "") -> None:
