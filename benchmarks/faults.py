@@ -3,6 +3,7 @@
     python benchmarks/faults.py kills [--share 0.1]   # 200 kills, or that share of them
     python benchmarks/faults.py disk FOLDER           # an empty file system of about 256 kB
     python benchmarks/faults.py damage
+    NUMBA_BOUNDSCHECK=1 python benchmarks/faults.py bounds
 
 Each process after a kill goes on with the killed one's file, so that is tested each time too.
 """
@@ -23,8 +24,11 @@ import time
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
+from limits import Drift, numbers
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from witness import Witnessed, read_diary
@@ -273,14 +277,71 @@ def damage(folder):
         print(f"{agent}: {dict(outcomes)}")
 
 
+@ft.compiled
+class Stray(NamedTuple):
+    """Rules that read past the end of their state."""
+
+    entry: int
+
+    def start(self, state, random):
+        state[0] = 0.0
+
+    def move(self, state, action, random):
+        return state[self.entry], False
+
+    def allow(self, state, mask):
+        pass
+
+
+def check_bounds():
+    try:
+        ft.train(ft.CompiledEnv(Stray(1), gym.spaces.Box(0, 1, (1,)), actions=2), 5, agent="sarsa")
+    except IndexError:
+        print("An index past the end is noticed.")
+    else:
+        sys.exit("Indices are not checked. Set NUMBA_BOUNDSCHECK=1.")
+    maze, car = "fewtrials/Maze7x7-v0", "fewtrials/MountainCar-v0"
+    with tempfile.TemporaryDirectory() as folder:
+        file, lesson = Path(folder) / "run.ft", Path(folder) / "lesson.ft"
+        taught = ft.train("MountainCar-v0", 300, agent="tamer", out=lesson)
+        for step in range(0, 300, 3):
+            taught.feedback(step % 2 - 0.5, step=step)
+        for env, steps, settings in (
+            ("Blackjack-v1", 3000, {"agent": "q-learning"}),
+            (car, 5000, {"agent": "sarsa"}),
+            ("MountainCar-v0", 1000, {"agent": "sarsa", "values": "rbf"}),
+            ("CartPole-v1", 1000, {"agent": "q-learning", "values": "network"}),
+            ("MountainCar-v0", 500, {"agent": "sarsa", "advice": lesson}),
+            (maze, 3000, {"agent": "td"}),
+            (maze, 3000, {"agent": "phasewise", "restore": True}),
+            (maze, 1000, {"agent": "offline-q"}),
+            ("FrozenLake-v1", 500, {"agent": "fitted-q"}),
+            ("Taxi-v4", 500, {}),
+            ("FrozenLake-v1", 500, {"restore": True}),
+            ("MountainCar-v0", 120, {"effort": 0.1}),
+            (many_numbers, 60, {"effort": 0.1}),
+        ):
+            ft.train(env, steps, out=file, overwrite=True, **settings)
+            run = ft.load(file, env).train(steps // 10)
+            run.evaluate(2, cap=100)
+            print(f"{run!r} {settings}: no index error", flush=True)
+
+
+def many_numbers():
+    """So many that `auto` uses its network."""
+    return Drift(numbers(64), gym.spaces.Discrete(3))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fault", choices=["kills", "disk", "damage"])
+    parser.add_argument("fault", choices=["kills", "disk", "damage", "bounds"])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--share", type=float, default=1.0)
     options = parser.parse_args()
     if options.fault == "kills":
         kill_all(options.share)
+    elif options.fault == "bounds":
+        check_bounds()
     elif options.fault == "disk":
         if not options.folder or not options.folder.is_mount():
             parser.error("disk needs the mount point of a small file system")

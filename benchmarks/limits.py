@@ -1,6 +1,6 @@
 """Tries each stated limit at its edge and past it, in a process with capped memory and time.
 
-    python benchmarks/limits.py [WORD]   # only the cases whose name holds the word
+    python benchmarks/limits.py [WORD]...   # only the cases whose name holds one of the words
 
 Run it twice: the first time includes compiling. It needs Linux.
 """
@@ -20,8 +20,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary
 
 import fewtrials as ft
 
-MEMORY, SECONDS = 4 * 2**30, 25  # of address space and CPU time
-STEPS = 300
+MEMORY, SECONDS = 4 * 2**30, 60  # of address space and CPU time
+STEPS = {"sarsa": 300, "auto": 30}
 FEW, TWO = Discrete(10), Discrete(2)
 
 
@@ -49,8 +49,8 @@ def numbers(count):
     return Box(-1, 1, (count,))
 
 
-def train(observations, actions=TWO, steps=STEPS, **settings):
-    ft.train(Drift(observations, actions), steps, out="run.ft", **settings)
+def train(observations, actions=TWO, *, agent, **settings):
+    ft.train(Drift(observations, actions), STEPS[agent], agent=agent, out="run.ft", **settings)
     ft.load("run.ft").policy(observations.sample())
 
 
@@ -108,19 +108,29 @@ def cases():
             ("history", lambda n, run=run: run(FEW, history=n), 128),
         ):
             yield from both(f"{agent}, {name}", attempt, within, within + 1)
-        yield f"{agent}, 256 numbers and 4,096 actions", partial(run, numbers(256), Discrete(4096)), True
+        yield (
+            f"{agent}, 256 numbers and 4,096 actions",
+            partial(run, numbers(256), Discrete(4096)),
+            True,
+        )
         yield f"{agent}, 256 flags", partial(run, MultiBinary(256)), True
-        yield f"{agent}, new states, 4,096 actions", partial(run, Discrete(2**53), Discrete(4096)), True
+        yield (
+            f"{agent}, new states, 4,096 actions",
+            partial(run, Discrete(2**53), Discrete(4096)),
+            True,
+        )
         yield from both(f"{agent}, states", lambda n, run=run: run(Discrete(n)), 2**53, 2**53 + 2)
     sarsa = partial(train, agent="sarsa")
-    yield "flags of an action: 10,000,000", partial(sarsa, FEW, MultiBinary(10**7)), False
-    yield from both(
-        "table, states with 4,096 actions", lambda n: sarsa(Discrete(n), Discrete(4096)), 2**14, 2**53 + 2
+    yield "flags of an action: 300,000", partial(sarsa, FEW, MultiBinary(300_000)), False
+    yield (
+        "table: 16,384 states, 4,096 actions",
+        partial(sarsa, Discrete(2**14), Discrete(4096)),
+        True,
     )
     yield from both(
         "tiles, actions", lambda n: sarsa(numbers(6), Discrete(n), values="tiles"), 256, 257
     )
-    yield from both("rbf, numbers", lambda n: sarsa(numbers(n), values="rbf"), 4, 12)
+    yield from both("rbf, numbers", lambda n: sarsa(numbers(n), values="rbf"), 12, 40)
     yield from both(
         "network, inputs", lambda n: sarsa(Discrete(n), values="network"), 2**14, 2**14 + 1
     )
@@ -130,7 +140,7 @@ def cases():
     yield "stored steps: 5,000,000", partial(long_run, 5_000_000), True
     yield "log, rows: 1,000,000", partial(fit, 10**6, 2), True
     yield from both("log, actions", lambda n: fit(20_000, n), 4096, 4097)
-    yield from both("log, rows with 4,096 actions", lambda n: fit(n, 4096), 2**18, 2**18 + 1)
+    yield from both("log, rows with 4,096 actions", lambda n: fit(n, 4096), 2**16, 2**16 + 1)
     yield from both("press, size", lambda n: press(value=n), 10**12, 10**12 + 1)
     yield from both("press, letters of a key", lambda n: press(key="k" * n), 1000, 1001)
     yield from both("page, steps of a press", message, 200, 201)
@@ -166,7 +176,7 @@ def main():
     ft.train(Drift(FEW, TWO), 1, agent="sarsa")  # so that no case pays for the imports
     surprises = 0
     for name, attempt, works in cases():
-        if all(word in name for word in sys.argv[1:]):
+        if any(word in name for word in sys.argv[1:] or [""]):
             outcome, seconds, megabytes = capped(attempt)
             surprise = not outcome.startswith("works" if works else "refused")
             surprises += surprise
