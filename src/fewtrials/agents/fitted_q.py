@@ -203,8 +203,9 @@ class FittedQAgent(Agent):
         lengths, endings = memory.episodes.length, memory.episodes.ending
         if not (endings == TERMINATED).any():
             return lengths if len(lengths) else np.array([memory.stored])
-        longest = endings[lengths == lengths.max()]  # a log need not flag its time limit
-        limited = (endings == TRUNCATED).any() or (longest == CUT).sum() > 1
+        cut = lengths[endings == CUT]  # a log need not flag its time limit
+        unflagged = len(cut) > 1 and 1 < np.median(cut) == lengths.max()
+        limited = unflagged or (endings == TRUNCATED).any()
         return np.array([max(lengths.max(), 0 if limited else counted.LONGEST_EPISODE)])
 
     def _fit_numbers(self) -> Fit:
