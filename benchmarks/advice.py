@@ -4,6 +4,7 @@ python benchmarks/advice.py human --model H1-100.model   # against the eight tec
 python benchmarks/advice.py teacher [Acrobot Taxi]       # regret with a simulated teacher
 python benchmarks/advice.py wrong [MountainCar Acrobot Taxi]   # negated and random advice
 python benchmarks/advice.py lesson                       # how quickly `tamer` learns
+python benchmarks/advice.py fits                         # the two fits of Ĥ, on Taxi
 python benchmarks/advice.py presses                      # the time of a press and of an undo
 """
 
@@ -175,6 +176,21 @@ def lesson(runner: Runner, seeds: range, options: argparse.Namespace, report: Re
     report.table("lesson", "A simulated teacher on MountainCar-v0.", rows)
 
 
+def delivered(seed: int, fit: str, step_seconds: float) -> dict[str, float]:
+    simulated = ft.SimulatedTeacher(taxi, step_seconds=step_seconds)
+    run = ft.train("Taxi-v4", 15_000, seed=seed, agent="tamer", teacher=simulated, advice_fit=fit)
+    return {"delivered": run.step_log.terminated.sum()}
+
+
+def fits(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    choices = [{"fit": f, "step_seconds": s} for s in (0.15, 1.0) for f in ("presses", "labels")]
+    rows = [
+        {**found.labels, "delivered": statistics.median(found["delivered"])}
+        for found in runner.run([Case(choice, delivered, choice) for choice in choices], seeds)
+    ]
+    report.table("fits", "Passengers that `tamer` delivers in 15,000 steps.", rows)
+
+
 def presses(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
     task, rows = TASKS["MountainCar"], []
     for steps in (100, 1_000, 30_000):  # the first lesson only warms up
@@ -190,7 +206,7 @@ def presses(runner: Runner, seeds: range, options: argparse.Namespace, report: R
 
 
 def main() -> None:
-    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson, presses)}
+    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson, fits, presses)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

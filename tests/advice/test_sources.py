@@ -40,6 +40,8 @@ def test_an_advised_run_goes_on_from_its_file_without_the_advice(lesson, tmp_pat
     settings = {"agent": "sarsa", "advice": lesson[1]}
     whole = ft.train(Corridor(LENGTH), episodes=8, **settings)
     ft.train(Corridor(LENGTH), episodes=4, out=tmp_path / "run.ft", **settings)
+    with pytest.raises(ft.FewtrialsError, match="holds a copy"):
+        ft.load(tmp_path / "run.ft", advice=lesson[1])
     lesson[1].unlink()
     resumed = ft.load(tmp_path / "run.ft", Corridor(LENGTH)).train(episodes=4)
     assert same_arrays(resumed.parts.agent.state(), whole.parts.agent.state())
@@ -85,12 +87,14 @@ def test_a_function_need_answer_only_for_states_that_occur():
 def test_wrong_advice_is_refused_with_its_cause(lesson, tmp_path):
     (tmp_path / "text").write_text("left, then right")
     (tmp_path / "short").write_text("[1, 2]")
+    (tmp_path / "huge").write_text(json.dumps([1e308] * WEIGHTS))
     (tmp_path / "car").write_text(json.dumps([0.0] * WEIGHTS))
     ft.train(Corridor(3), steps=0, agent="sarsa", out=tmp_path / "untaught")
     for advice, message in [
         (tmp_path / "missing", "Cannot read"),
         (tmp_path / "text", "neither a run file nor a model"),
-        (tmp_path / "short", "4,803 finite numbers"),
+        (tmp_path / "short", "4,803 numbers"),
+        (tmp_path / "huge", "4,803 numbers within"),
         (tmp_path / "car", "model for Mountain Car"),
         (tmp_path / "untaught", "holds no advice"),
         (lesson[1], r"was taught with Discrete\(12\)"),

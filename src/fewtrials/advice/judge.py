@@ -10,6 +10,7 @@ import numpy as np
 
 from fewtrials.advice.advice import MEASURED, Advice, Given
 from fewtrials.advice.distil import distilled, every_state, match, some_states
+from fewtrials.advice.opinion import LARGEST
 from fewtrials.arrays import Floats
 from fewtrials.engine.bound import VECTOR
 from fewtrials.errors import FewtrialsError
@@ -40,9 +41,9 @@ class Judge:
             number = float(np.asarray(answer).item())
         except (TypeError, ValueError, OverflowError):
             number = math.nan
-        if not math.isfinite(number):
+        if not abs(number) <= LARGEST:
             raise FewtrialsError(
-                f"Advice must be a finite number, but for the action {action!r} at "
+                f"Advice must be a number within ±{LARGEST:g}, but for the action {action!r} at "
                 f"{observation!r:.200} it is {answer!r:.200}."
             )
         return number

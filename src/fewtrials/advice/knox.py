@@ -9,6 +9,7 @@ import numpy as np
 
 from fewtrials.advice.advice import Given
 from fewtrials.advice.distil import some_states
+from fewtrials.advice.opinion import LARGEST
 from fewtrials.errors import FewtrialsError
 from fewtrials.spaces.layout import Layout, layout_of
 from fewtrials.values.catalogue import ValueSettings, build_values
@@ -37,8 +38,8 @@ def read_model(path: Path, layout: Layout, actions: int) -> Given:
             weights = np.array(json.loads(file.read(LARGEST_FILE)), np.float64)
     except (OSError, ValueError, TypeError, OverflowError, RecursionError) as error:
         raise _no_model(path, error) from error
-    if weights.shape != (WEIGHTS,) or not np.isfinite(weights).all():
-        raise _no_model(path, f"it is not a list of {WEIGHTS:,} finite numbers")
+    if weights.shape != (WEIGHTS,) or not (np.abs(weights) <= LARGEST).all():
+        raise _no_model(path, f"it is not a list of {WEIGHTS:,} numbers within ±{LARGEST:g}")
     if layout.width != len(LOW) or layout.whole.any() or actions != ACTIONS:
         raise FewtrialsError(
             f"{path} is a model for Mountain Car, with 2 real numbers and 3 actions. This run "

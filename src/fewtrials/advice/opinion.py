@@ -10,6 +10,7 @@ from fewtrials.memory.record import TAKEN
 from fewtrials.values.contract import GLANCE, Values
 from fewtrials.values.linear import Features, Indices
 
+LARGEST = 1e100  # of given advice, so that sums of it stay finite
 FADE = 0.9998  # a step
 # Steps that share a press are alike where they are numbers. Discrete states are not, so there the
 # press is probably about another one, and a trace grows only by this power of the credit.

@@ -30,9 +30,14 @@ def take_advice(source: Any, parts: "Parts") -> Refiner | None:
     advice = parts.advice
     if isinstance(source, StoredAdvice):
         advice.give(source.given(advice))
+        if _is_file(source.again):
+            raise FewtrialsError(
+                "This run holds a copy of its advice, so leave advice out. For other advice, "
+                "start a new run."
+            )
         if source.again is not None:
             return Refiner(_judge(source.again, parts), advice)
-    elif isinstance(source, PathLike) or (isinstance(source, str) and not _names_code(source)):
+    elif _is_file(source):
         advice.give(_read(Path(source).expanduser(), parts))
     elif isinstance(getattr(source, "parts", None), type(parts)):
         advice.give(_taught(source.parts, parts, "The run"))
@@ -50,8 +55,11 @@ def _judge(source: Any, parts: "Parts") -> Judge:
     return Judge(function(source, "advice"), parts.sensor, parts.actions)
 
 
-def _names_code(source: str) -> bool:
-    return ":" in source and source.rpartition(":")[2].isidentifier() and not Path(source).exists()
+def _is_file(source: Any) -> bool:
+    if not isinstance(source, str):
+        return isinstance(source, PathLike)
+    names_code = ":" in source and source.rpartition(":")[2].isidentifier()
+    return not names_code or Path(source).exists()
 
 
 def _read(path: Path, parts: "Parts") -> Given:
