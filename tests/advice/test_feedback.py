@@ -249,6 +249,13 @@ def test_refitting_uses_the_raw_presses_with_other_settings():
     assert run.refit().steps == 8
 
 
+def test_refitting_keeps_the_settings_that_it_is_not_given():
+    run = walk(tamer(delay=(0.0, 0.1)), 8)
+    run.feedback(1, time=0.9)
+    assert labels(run.refit(advice_passes=3)) == labels(run)
+    assert labels(run.refit(credit="previous")).keys() == {5}
+
+
 def test_influence_fades_by_the_step_where_nobody_teaches(tmp_path):
     run = walk(tamer(agent="sarsa", weight=10, out=tmp_path / "run.ft"), 2)
     run.feedback(1, step=1)  # the plain learner becomes an advised one here

@@ -105,7 +105,20 @@ def copy_function(judge: Judge, advice: Advice) -> Refiner | None:
             targets[row] = judge(state)
         except Exception:  # a made-up state may be one that never occurs; a real one raises
             known[row] = False
-    table = layout.discrete and kind_of_values(layout, advice.value_settings) == "table"
-    values = distilled(advice.blank_values(), states[known], targets[known], exact=table)
+    blank = advice.blank_values()
+    values = distilled(blank, states[known], targets[known], exact=_is_table(advice))
     advice.give(Given(advice.value_settings, values, states[known]))
-    return None if table and listed is not None and known.all() else Refiner(judge, advice)
+    return refiner_for(judge, advice)
+
+
+def refiner_for(judge: Judge, advice: Advice) -> Refiner | None:
+    """None if the advice holds an exact copy of the function, which then need not be asked."""
+    assert advice.given is not None
+    listed = every_state(advice.layout, advice.actions)
+    whole = listed is not None and len(listed) == len(np.unique(advice.given.examples, axis=0))
+    return None if whole and _is_table(advice) else Refiner(judge, advice)
+
+
+def _is_table(advice: Advice) -> bool:
+    layout = advice.layout
+    return layout.discrete and kind_of_values(layout, advice.value_settings) == "table"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewtrials.advice.advice import Advice, AdviceSettings, Given, advice_values
-from fewtrials.advice.judge import Judge, Refiner, copy_function
+from fewtrials.advice.judge import Judge, Refiner, copy_function, refiner_for
 from fewtrials.advice.knox import read_model
 from fewtrials.arrays import Array, State, flatten, unflatten
 from fewtrials.errors import FewtrialsError
@@ -36,7 +36,7 @@ def take_advice(source: Any, parts: "Parts") -> Refiner | None:
                 "start a new run."
             )
         if source.again is not None:
-            return Refiner(_judge(source.again, parts), advice)
+            return refiner_for(_judge(source.again, parts), advice)
     elif _is_file(source):
         advice.give(_read(Path(source).expanduser(), parts))
     elif isinstance(getattr(source, "parts", None), type(parts)):
