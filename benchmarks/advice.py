@@ -35,7 +35,7 @@ CHECK_EVERY = 1.2  # times the steps so far
 
 @functools.cache
 def taxi_values() -> np.ndarray:
-    rules = ft.tabulate("Taxi-v4").dynamics
+    rules: Any = ft.tabulate("Taxi-v4").dynamics
     return back_up(rules, ft.value_iteration(rules).values, 1.0)
 
 
@@ -195,9 +195,9 @@ def presses(runner: Runner, seeds: range, options: argparse.Namespace, report: R
     task, rows = TASKS["MountainCar"], []
     for steps in (100, 1_000, 30_000):  # the first lesson only warms up
         with tempfile.TemporaryDirectory() as folder:
-            settings = {"agent": "tamer", "teacher": ft.SimulatedTeacher(task.judge)}
-            run = ft.train(task.name, steps, out=Path(folder, "run.ft"), **settings)
-            row = {"presses": len(run.presses)}
+            simulated, out = ft.SimulatedTeacher(task.judge), Path(folder, "run.ft")
+            run = ft.train(task.name, steps, out=out, agent="tamer", teacher=simulated)
+            row: dict[str, float] = {"presses": len(run.presses)}
             for name, call in (("press", functools.partial(run.feedback, 1)), ("undo", run.undo)):
                 seconds = timeit.timeit(call, timer=time.process_time, number=3) / 3
                 row[f"{name}, ms"] = 1000 * seconds
