@@ -9,8 +9,10 @@ import inspect
 import random
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Protocol
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -18,7 +20,7 @@ from gymnasium.wrappers import TimeLimit
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Env, bare
-from fewtrials.run.plain import from_json, to_json
+from fewtrials.run.plain import NotPlainError, from_json, to_json
 from fewtrials.tasks.compiled_env import CompiledEnv
 
 GENERATORS = np.random.Generator, np.random.RandomState, random.Random
@@ -128,7 +130,14 @@ def _differs(part: object, before: object) -> bool:
     # A generator gets a new seed after each restore, so its state does not matter.
     if part is before or _is_constant(part) or isinstance(part, GENERATORS):
         return False
-    return before is ... or bool(to_json(part) != to_json(before))
+    if before is ...:
+        return True
+    try:
+        return bool(to_json(part) != to_json(before))
+    except NotPlainError:  # such as parameters or a wrapper's arguments, which need no storing
+        with suppress(Exception):  # whatever cannot be pickled may have changed
+            return bool(cloudpickle.dumps(part) != cloudpickle.dumps(before))
+        raise
 
 
 def _is_window(part: object) -> bool:

@@ -76,7 +76,8 @@ def _factors(space: gym.Space[Any]) -> tuple[list[int], list[int]]:
         case spaces.MultiDiscrete():
             return space.nvec.ravel().tolist(), space.start.ravel().tolist()
         case spaces.MultiBinary():
-            return [2] * math.prod(space.shape), [0] * math.prod(space.shape)
+            flags = min(math.prod(space.shape), MOST_ACTIONS)  # more are refused all the same
+            return [2] * flags, [0] * flags
         case Choices():
             return [len(space.labels)], [0]
         case spaces.Box():

@@ -88,6 +88,11 @@ class _Number:
     def __init__(self, space: spaces.Discrete[Any]) -> None:
         self.space = space
         self.values = range(int(space.start), int(space.start + space.n))
+        if max(abs(self.values[0]), abs(self.values[-1])) > 2**53:
+            raise FewtrialsError(
+                f"{space} has states beyond 2**53, which floats cannot tell apart. "
+                "Split it into a Tuple or MultiDiscrete."
+            )
         self.layout = layout_of([self.values[0]], [self.values[-1]], whole=True, category=True)
 
     def write(self, observation: Any, out: Floats) -> None:

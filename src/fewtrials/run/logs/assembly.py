@@ -20,7 +20,7 @@ from fewtrials.spaces.actions import Actions
 from fewtrials.spaces.description import describe, rebuild
 from fewtrials.spaces.leaves import entry_names
 
-MOST_FLAGS = 2**30  # steps × actions: each step keeps two masks
+MOST_FLAGS = 2**28  # steps × actions: each step keeps two masks
 _DERIVED = {"episode", "depth", "observation", "action", "next_observation"}
 
 
