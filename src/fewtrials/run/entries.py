@@ -75,6 +75,7 @@ def news(parts: Parts, since: Written, revision: str) -> Iterator[Entry]:
         "origin_mask": record.origin_mask.tolist(),
         "evaluation_steps": parts.evaluation_steps,
         "aim": parts.aim,
+        "owes_cut": parts.owes_cut,
         "presses": len(memory.presses),
         "grids": len(parts.grids),
         "teaching_switches": lesson.switches,

@@ -161,9 +161,9 @@ class Writer:
                 self._database.execute("PRAGMA journal_mode = DELETE")
             self._database.close()
             self._database = None
-        for leftover in filter(None, (self._draft, Path(self._lock.lock_file))):
+        for leftover in ("-draft", "-lock"):
             with suppress(OSError):
-                leftover.unlink()
+                Path(f"{self.path}{leftover}").unlink()
         self._lock.release()
 
     @contextmanager

@@ -40,7 +40,7 @@ class Journal:
         """With a revision, the file holds the run as it is now."""
         self.parts, self.path, self.revision = parts, path, revision
         self._written = entries.written(parts) if revision else entries.Written()
-        self._learned: tuple[int, int] | None = None  # the counts at the last checkpoint
+        self._learned: object = None  # the `_standing` at the last checkpoint
         self._writer: Writer | None = None
         self._draft = self._overwrite = self._behind = False
         self.lock = threading.RLock()  # a press may come from another thread
@@ -101,11 +101,12 @@ class Journal:
     def begin(self) -> None:
         """Call this before steps are taken, so that a refusal or a full disk costs none."""
         with self.lock:
+            # Replaying stored steps would not tell the agent of a cut, or of steps left out.
+            if self._draft and self._learned != self._standing():
+                self.release()
             self.open()
             if not self._draft:
-                # Replaying stored steps would not tell the agent of a cut, or of steps left out.
-                stale = self._learned != self.parts.counts()
-                self._write(stale, entries.header(self.parts))
+                self._write(self._learned != self._standing(), entries.header(self.parts))
 
     def keep(self) -> None:
         """Write what is new between steps."""
@@ -157,7 +158,7 @@ class Journal:
 
     def close_after_error(self) -> None:
         """Keep the steps if that can be done, and do not hide the error."""
-        unused = self._draft and self._learned == self.parts.counts()
+        unused = self._draft and self._learned == self._standing()
         try:
             with suppress(FewtrialsError):
                 if self.is_open() and not unused:
@@ -188,6 +189,9 @@ class Journal:
         """Whether the last write failed."""
         return self._behind
 
+    def _standing(self) -> object:
+        return self.parts.counts(), self.parts.owes_cut
+
     def _leaves_out(self) -> bool:
         return bool(self.parts.memory.record.counts[LEAVE_OUT])
 
@@ -205,7 +209,7 @@ class Journal:
     def _note_written(self, revision: str, with_agent: bool) -> None:
         self.revision, self._written, self._behind = revision, entries.written(self.parts), False
         if with_agent:
-            self._learned = self.parts.counts()
+            self._learned = self._standing()
 
 
 @contextmanager

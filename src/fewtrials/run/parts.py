@@ -72,6 +72,7 @@ class Parts:
         )
         self.agent: Agent = agent_class(self.settings.agent)(self.context, self.agent_settings)
         self._callable: tuple[Actor, Actor] | None = None
+        self.owes_cut = False  # the agent has yet to hear that its episode was left
         self.torn = False  # an error stopped the agent half way through an update
         self._snapshot: bytes | None = None  # the agent as it was last written or read
 
@@ -104,18 +105,28 @@ class Parts:
         """A sensor for observations that are not part of the record."""
         return Sensor(self.sensor.space, self.actions.count, self.settings.history)
 
-    def cut_episode(self) -> None:
-        """End the open episode, if there is one, as truncated."""
+    def leave_episode(self) -> None:
+        """End the open episode, if there is one, as truncated.
+
+        The agent learns from a cut, so it is told only before the next step. Until then the policy
+        is the same, however often the run is evaluated, saved and loaded.
+        """
         record = self.memory.record
         if not record.is_open():
             return
         if not record.counts[LEAVE_OUT]:  # bad input may have reached the buffers
             record.observation[:], record.mask[:] = record.origin, record.origin_mask
         record.cut()
-        if not self.torn:
+        self.owes_cut = True
+
+    def cut_episode(self) -> None:
+        """Leave the open episode, and tell the agent now."""
+        self.leave_episode()
+        owed, self.owes_cut = self.owes_cut, False
+        if owed and not self.torn:
             with self.learning():
                 self.agent.reserve(1)
-                self.actor().cut(record.observation, record.mask)
+                self.actor().cut(self.memory.record.observation, self.memory.record.mask)
 
     @contextmanager
     def learning(self) -> Iterator[None]:
@@ -152,6 +163,7 @@ class Parts:
                 raise ValueError("the agent does not belong to these steps")
             self.agent.load({name.removeprefix("agent."): array for name, array in state.items()})
         self.agent.practising, self._snapshot = practising, snapshot
+        self.owes_cut &= seen == self.memory.stored  # or else it reads of the cut in the steps
         return seen
 
     def is_offline(self) -> bool:

@@ -50,6 +50,7 @@ def recall(path: Path, given: Mapping[str, Any], spare_model: Any = None) -> tup
         progress = json.loads(kinds["progress"][0].data)
         _fill_memory(parts, kinds, progress)
         parts.teaching.catch_up()
+        parts.owes_cut = bool(progress.get("owes_cut"))
         seen = parts.revive(kinds["agent"][0].data, progress["practising"])
     except _MALFORMED as error:
         raise damaged(path, f"{type(error).__name__} {error}") from error

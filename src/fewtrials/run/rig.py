@@ -139,3 +139,9 @@ class Rig:
         self._agent.reserve(AHEAD)
         self._stand = bind(Record.stand, self.parts.memory.record)
         self.parts.actor()  # compiled now, so that act need not wait for it
+
+
+def warm_up(parts: Parts) -> None:
+    """Load or compile what a rig calls, so that the first `act` is as quick as any other."""
+    if not parts.settings.restore and parts.memory.stored == parts.memory.taken:
+        Rig(parts, None, float)

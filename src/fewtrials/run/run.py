@@ -24,7 +24,7 @@ from fewtrials.run.options import parse_budget
 from fewtrials.run.parts import Parts
 from fewtrials.run.policy import Policy
 from fewtrials.run.recalling import retaught
-from fewtrials.run.rig import Rig
+from fewtrials.run.rig import Rig, warm_up
 from fewtrials.run.summary import Summary, summarise
 from fewtrials.run.training import Progress, Training
 from fewtrials.settings import parse
@@ -47,6 +47,7 @@ class Run(Teachable, Keepable):
     ) -> None:
         self._hold(Parts(observation_space, action_space, settings))
         self.write_to(out, overwrite)
+        warm_up(self.parts)
 
     @classmethod
     def of(cls, parts: Parts, journal: Journal | None = None) -> Self:
@@ -157,7 +158,7 @@ class Run(Teachable, Keepable):
         unheard = attended and isinstance(self._mode, CompiledDriver)
         lost_slots = self.parts.settings.restore and self.parts.slots is None
         if self._mode is None or isinstance(self._mode, Rig) or unheard or lost_slots:
-            self._leave_episode()
+            self._cut_episode()
             commit = self.journal.try_commit if self.journal else None
             self._mode = driver_for(env, self.parts, self.clock, commit)
         return self._mode
@@ -189,7 +190,7 @@ class Run(Teachable, Keepable):
         with self.parts.teaching.lock:
             self.parts.mend()
             if not isinstance(self._mode, Rig):
-                self._leave_episode()
+                self._cut_episode()
                 self._mode = Rig(self.parts, self.journal, self.clock)
             self.parts.agent.on_rig = True
             return self._mode.act(observation, mask, self._now(time))
@@ -220,7 +221,7 @@ class Run(Teachable, Keepable):
 
     def abandon(self) -> None:
         """End the open episode as truncated. The next `act` starts a new one."""
-        self._leave_episode()
+        self._cut_episode()
         if self.journal and self.journal.is_open():
             self.journal.checkpoint()
 
@@ -271,8 +272,12 @@ class Run(Teachable, Keepable):
         self.parts, self._policy, self._mode = parts, Policy(parts), None
 
     def _leave_episode(self) -> None:
-        self.parts.cut_episode()
+        self.parts.leave_episode()
         self._mode = None
+
+    def _cut_episode(self) -> None:
+        self._leave_episode()
+        self.parts.cut_episode()
 
     def _environment(self) -> Env:
         recipe = self.parts.recipe

@@ -11,6 +11,7 @@ from fewtrials.run.model import has_rules
 from fewtrials.run.options import Budget, parse_budget
 from fewtrials.run.parts import FUNCTIONS, Parts
 from fewtrials.run.recalling import recall
+from fewtrials.run.rig import warm_up
 from fewtrials.run.run import Run
 from fewtrials.run.training import Progress
 
@@ -80,13 +81,15 @@ def load(
     parts, revision = recall(file, functions, spare_model=env)
     in_place = out is True or (bool(out) and full_path(out) == file)  # type: ignore[arg-type]
     run = Run.of(parts, Journal(parts, file, revision) if in_place else None)
-    parts.cut_episode()
+    parts.leave_episode()
     if env is None and env_kwargs:
         if not parts.recipe.is_registered():
             raise FewtrialsError(f"env_kwargs need an environment. {parts.recipe.how_to_name()}")
         env = parts.recipe.name
     if env is not None:
         run.attach(env, env_kwargs)
+    elif parts.recipe.name is None and not parts.is_offline():  # it may well come from a rig
+        warm_up(parts)
     if not in_place and not isinstance(out, bool):
         run.write_to(out, overwrite)
     return run

@@ -4,6 +4,7 @@ They stand for files that users hold. Once a version is released, do not make th
 test cannot open one, teach the reader the old form, or raise the format.
 """
 
+import contextlib
 import json
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 import fewtrials as ft
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).resolve().parent
 LAKE, CAR, MAZE = "FrozenLake-v1", "MountainCar-v0", "fewtrials/Maze7x7-v0"
 STEPS = 60
 TRAINED = {
@@ -29,13 +30,14 @@ TRAINED = {
 }
 
 
-def runs(scratch):
+def runs():
     made = {name: ft.train(env, STEPS, **settings) for name, (env, settings) in TRAINED.items()}
     for step in range(0, STEPS, 6):
         made["tamer"].feedback(step % 12 - 3, step=step)
-    made["tamer"].save(scratch / "lesson.ft")
-    made["sarsa-advised"] = ft.train(LAKE, STEPS, agent="sarsa", advice=scratch / "lesson.ft")
-    made["fitted-q"] = ft.fit(made["q-learning-table"].export(scratch / "log.csv"))
+    made["tamer"].save("lesson.ft")
+    made["sarsa-advised"] = ft.train(LAKE, STEPS, agent="sarsa", advice="lesson.ft")
+    made["q-learning-table"].export("log.csv")
+    made["fitted-q"] = ft.fit("log.csv")
     return made
 
 
@@ -52,8 +54,8 @@ def facts(run):
 
 if __name__ == "__main__":
     expected = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, run in runs(Path(scratch)).items():
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for name, run in runs().items():
             expected[name] = facts(run)
             run.save(FOLDER / f"{name}.ft", overwrite=True)
     (FOLDER / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
