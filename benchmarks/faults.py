@@ -185,11 +185,11 @@ def kill_study(folder, kills):
     def words(name, workers):
         task = ["--env-kwarg=task=FrozenLake-v1", "--env-kwarg=delay=0.002"]
         sizes = ["--steps=20", "--checkpoints=2", "--evaluation-episodes=2", "--final-episodes=2"]
-        places = ["--out", folder / name, "--workers", workers, "--seeds", 40 + 7 * kills]
+        places = ["--out", folder / name, "--workers", workers, "--seeds", 10 + 4 * kills]
         return ["compare", WITNESSED, "--agent=q-learning", *task, *sizes, *places]
 
-    def kept():
-        address = f"{(folder / 'killed' / 'runs.sqlite').as_uri()}?mode=rw"
+    def kept(name="killed"):
+        address = f"{(folder / name / 'runs.sqlite').as_uri()}?mode=rw"
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(address, uri=True)) as db:
             return set(db.execute("SELECT * FROM runs"))
         return set()
@@ -201,9 +201,9 @@ def kill_study(folder, kills):
         committed = killer.kill(command, lambda before=before: kept() > before, kept)
         assert before <= committed <= kept()
     survivors = kept()
-    assert finish(*words("killed", 0))["curves"] == finish(*words("unbroken", 0))["curves"]
-    assert survivors <= kept()
-    return f"compare: {kills} kills, {len(survivors)} runs kept, curves equal an unbroken study's"
+    assert finish(*words("killed", 0))["summary"] == finish(*words("unbroken", 0))["summary"]
+    assert survivors <= kept() == kept("unbroken")
+    return f"compare: {kills} kills, {len(survivors)} runs kept, results equal an unbroken study's"
 
 
 def kill_all(share):

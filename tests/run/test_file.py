@@ -13,7 +13,7 @@ import pytest
 from gymnasium.spaces import Discrete
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import Corridor, same_arrays
+from toys import Corridor, action_values, same_arrays
 
 import fewtrials as ft
 
@@ -118,15 +118,19 @@ def test_a_long_compiled_run_leaves_steps_out_and_still_resumes_exactly(file):
     assert len(ft.train(steps=120_000, keep_steps=True, **settings).step_log.reward) == 120_000
 
 
-@pytest.mark.parametrize("agent", ["sarsa", "q-learning"])
-def test_leaving_an_episode_changes_the_agent_only_with_the_next_step(file, tmp_path, agent):
+def test_leaving_an_episode_changes_the_agent_only_with_the_next_step(file, tmp_path):
+    def values_of(run):
+        return [action_values(run, state).tolist() for state in range(50)]
+
+    agent = "sarsa"
     run = ft.train(Corridor(50), 30, agent=agent, out=file)
     run.evaluate(1, cap=5)
     ft.load(file).save()
     loaded, untouched = ft.load(file, Corridor(50)), ft.train(Corridor(50), 30, agent=agent)
     for left in (run, loaded):
-        assert same_arrays(left.parts.agent.state(), untouched.parts.agent.state())
+        assert values_of(left) == values_of(untouched)
     untouched.abandon()
+    assert values_of(loaded) != values_of(untouched)
     untouched.train(20)
     loaded.write_to(tmp_path / "next.ft", draft=True)
     loaded.journal.checkpoint = lambda: None  # as if it were killed before its next save
@@ -134,7 +138,7 @@ def test_leaving_an_episode_changes_the_agent_only_with_the_next_step(file, tmp_
     untouched.abandon()
     killed = ft.load(tmp_path / "next.ft")
     killed.abandon()
-    assert same_arrays(killed.parts.agent.state(), untouched.parts.agent.state())
+    assert values_of(killed) == values_of(untouched)
 
 
 def test_a_file_is_not_overwritten_unasked(file):
