@@ -30,6 +30,8 @@ def take_advice(source: Any, parts: "Parts") -> Refiner | None:
     advice = parts.advice
     if isinstance(source, StoredAdvice):
         advice.give(source.given(advice))
+        # A function's copy has been refined since its scale was measured.
+        advice.opinion.scale[:] = source.state.get("scale", advice.opinion.scale)
         if _is_file(source.again):
             raise FewtrialsError(
                 "This run holds a copy of its advice, so leave advice out. For other advice, "
@@ -121,6 +123,9 @@ def kept_by_refit(own: AdviceSettings, changes: Mapping[str, Any]) -> dict[str, 
     return kept
 
 
-def state_of(given: Given) -> State:
+def state_of(advice: Advice) -> State:
+    given = advice.given
+    assert given is not None
     settings = np.array(json.dumps(dataclasses.asdict(given.settings)))
-    return {"settings": settings, "examples": given.examples} | flatten(given.values, "values")
+    state = {"settings": settings, "examples": given.examples, "scale": advice.opinion.scale}
+    return state | flatten(given.values, "values")

@@ -94,7 +94,7 @@ def agent_state(parts: Parts) -> Iterator[Entry]:
     if parts.settings.restore:
         yield Entry("slots", 0, stored_slots(parts))
     if parts.advice.given:
-        yield Entry("advice", 0, packed(state_of(parts.advice.given)))
+        yield Entry("advice", 0, packed(state_of(parts.advice)))
 
 
 def revision_of(path: Path) -> str | None:

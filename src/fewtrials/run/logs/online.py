@@ -39,7 +39,7 @@ def for_real_steps(parts: Parts, env: Env | None) -> Parts:
                 "The advice covers only the log's actions. Fit with action_space=."
             )
         refiner = parts.teaching.refiner
-        stored = StoredAdvice(state_of(parts.advice.given))
+        stored = StoredAdvice(state_of(parts.advice))
         settings = settings | {"advice": refiner.judge.judge if refiner else stored}
     parts.cut_episode()
     fresh = assembled([log_of(parts, "The run", False)], observations, actions, settings)
