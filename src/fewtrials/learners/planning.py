@@ -34,13 +34,27 @@ def back_up(task: Tables, values: Floats, discount: float) -> Floats:
     return result
 
 
+@routine
+def _sweep(task: Tables, values: Floats, policy: Integers, discount: float, tie: float) -> Floats:
+    """The backed-up values. An action of the policy is replaced if it loses by more than a tie."""
+    scores, best = back_up(task, values, discount), np.empty(len(values))
+    for state in range(len(values)):  # NumPy is several times slower along so short an axis
+        winner = 0
+        for action in range(1, scores.shape[1]):
+            if scores[state, action] > scores[state, winner]:
+                winner = action
+        best[state] = scores[state, winner]
+        if scores[state, policy[state]] < best[state] - tie:
+            policy[state] = winner
+    return best
+
+
 def finite_horizon(task: Tables, horizon: int, discount: float = 1.0) -> Plan:
     """The best action at each of `horizon` time steps (Frommberger, 2001, equation 2.3)."""
     states = len(task.allowed)
     values, policy = np.zeros((horizon + 1, states)), np.zeros((horizon, states), np.int64)
     for time in reversed(range(horizon)):
-        scores = back_up(task, values[time + 1], float(discount))
-        values[time], policy[time] = scores.max(axis=1), scores.argmax(axis=1)
+        values[time] = _sweep(task, values[time + 1], policy[time], float(discount), 0.0)
     return Plan(values, policy)
 
 
@@ -48,15 +62,11 @@ def value_iteration(
     task: Tables, discount: float = 1.0, tolerance: float = 1e-10, most_sweeps: int = 100_000
 ) -> Plan:
     """The best stationary policy, by sweeps until no value moves by more than the tolerance."""
-    rows = np.arange(len(task.allowed))
-    values, policy = np.zeros(len(rows)), task.allowed.argmax(axis=1)
+    values, policy = np.zeros(len(task.allowed)), task.allowed.argmax(axis=1)
     for _ in range(most_sweeps):
-        scores = back_up(task, values, float(discount))
-        best = scores.max(axis=1)
         # Undiscounted, standing still ends up worth as much as going on. The action that first
         # earned a state its value is one that makes progress, so a tie does not replace it.
-        beaten = scores[rows, policy] < best - tolerance / 100
-        policy = np.where(beaten, scores.argmax(axis=1), policy)
+        best = _sweep(task, values, policy, float(discount), tolerance / 100)
         change, values = np.abs(best - values).max(), best
         if change <= tolerance:
             return Plan(values, policy)
