@@ -7,12 +7,14 @@ import numpy as np
 from fewtrials.arrays import Array, Flags, Floats, State
 from fewtrials.engine.contracts import RESET, restore, save
 from fewtrials.exploration.curiosity import Curiosity
+from fewtrials.memory.episodes import TRUNCATED
 from fewtrials.memory.record import DEPTH
 from fewtrials.memory.store import Memory
 from fewtrials.models.graph.fitting import find_all
 
 MOST_SLOTS = 10_000  # beyond them, the least promising is given up
 LONGEST_STAY = 50  # steps without a fresh start, while starts are still new
+OVERRUNS = 3
 DEAR_RESTORES = 2  # that cost real steps; the first may have been a check of the environment
 
 
@@ -53,6 +55,8 @@ class Returner:
             self._observations[slot], self._depths[slot] = observation, depth
             self._nodes[slot], self._slots[node] = node, slot
             return save(slot)
+        if self._runs_out_of_time():  # walking from the start finds shorter ways, and saves them
+            return None
         # Branches seldom run out of time, and without that other starts would stay unknown.
         if curiosity.temper.new_start and self.memory.taken >= self._started_at + LONGEST_STAY:
             return RESET
@@ -86,6 +90,15 @@ class Returner:
         self._slots = dict(state["slots.by_node"].tolist())
         left_at, self._dear, self._started_at = state["slots.counters"].tolist()
         self._left_at = None if left_at < 0 else left_at
+
+    def _runs_out_of_time(self) -> bool:
+        """Whether the last few episodes were all branches that met the time limit."""
+        episodes, last = self.memory.record.episodes, self.memory.finished
+        return last > OVERRUNS and all(
+            episodes.ending[row] == TRUNCATED
+            and episodes.steps[row] - episodes.steps[row - 1] < episodes.length[row]
+            for row in range(last - OVERRUNS, last)
+        )
 
     def _free_slot(self, curiosity: Curiosity) -> int:
         if self.size < MOST_SLOTS:
