@@ -43,9 +43,11 @@ class Committee(NamedTuple):
     first: LookAhead
     second: LookAhead
     third: LookAhead
+    fourth: LookAhead
+    fifth: LookAhead
 
     def rate(self, observation: Floats, mask: Flags) -> Floats:
-        members = self.first, self.second, self.third
+        members = self.first, self.second, self.third, self.fourth, self.fifth
         return np.asarray(sum(member.rate(observation, mask) for member in members) / len(members))
 
     def act(self, observation: Floats, mask: Flags) -> int:
