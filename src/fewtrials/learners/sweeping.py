@@ -115,7 +115,7 @@ def sweep(planner: Planner, belief: Belief, agenda: Agenda, work: int) -> int:
         node = agenda.pop()
         if node < 0:
             break
-        work -= belief.nodes.degree[node] + 8
+        work -= belief.nodes.degree[node] + max(8, belief.nodes.tries.shape[1])
         if planner.back_up(node):
             agenda.push_sources(belief, node)
     return work

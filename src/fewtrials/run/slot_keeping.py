@@ -1,7 +1,7 @@
 """Keeps saved states for as long as their environment, and in the run file if they are plain."""
 
 import json
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from fewtrials.engine.slots import SimulationSlots
 from fewtrials.run.environments import Env
@@ -19,9 +19,9 @@ def slots_in(env: Env, parts: Parts, empty: Kept) -> Kept | None:
         return None
     owner, held = parts.slots or (None, None)
     if owner is env and type(held) is type(empty):
-        return cast(Kept, held)
-    stored = json.loads(held) if isinstance(held, bytes) else None
-    fits = stored is not None and stored["world"] == _world(env, parts, empty)
+        return held
+    stored: Any = isinstance(held, bytes) and json.loads(held)
+    fits = stored and stored["world"] == _world(env, parts, empty)
     if not (fits and _filled(empty, stored["slots"], env)):
         parts.agent.forget_slots()
     parts.slots = env, empty
