@@ -35,7 +35,7 @@ from witness import Witnessed, read_diary
 
 import fewtrials as ft
 from fewtrials.memory.record import TAKEN
-from fewtrials.run.file import read
+from fewtrials.run.storage.file import read
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from classroom import PATIENCE, Server, wait_until

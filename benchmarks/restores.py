@@ -10,7 +10,7 @@ import numpy as np
 import fewtrials as ft
 from fewtrials.exploration.forest import PEAK
 from fewtrials.memory.steps import LIVE
-from fewtrials.run.snapshots import reseed
+from fewtrials.run.restores.snapshots import reseed
 from fewtrials.tasks.maze import MazeEnv
 
 NAMES = (

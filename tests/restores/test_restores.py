@@ -16,7 +16,7 @@ from fewtrials.agents import AGENTS
 from fewtrials.agents.base import Agent
 from fewtrials.engine.contracts import drop, restore, save, slot_and_request
 from fewtrials.memory.steps import LIVE, RETRACED
-from fewtrials.run.snapshots import Copies, OwnSnapshots
+from fewtrials.run.restores.snapshots import Copies, OwnSnapshots
 from fewtrials.run.start import prepare
 
 

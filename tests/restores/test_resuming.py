@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fewtrials as ft
-from fewtrials.run.plain import from_json, to_json
+from fewtrials.run.restores.plain import from_json, to_json
 
 
 def locked():

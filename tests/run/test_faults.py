@@ -12,8 +12,9 @@ from gymnasium.spaces import Discrete
 from toys import Corridor, same_arrays
 
 import fewtrials as ft
-from fewtrials.run import file as run_file
-from fewtrials.run import packing, training
+from fewtrials.run.driving import training
+from fewtrials.run.storage import file as run_file
+from fewtrials.run.storage import packing
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 import fewtrials as ft
 from fewtrials.agents import AGENTS
-from fewtrials.run.file import read
+from fewtrials.run.storage.file import read
 
 FOLDER = Path(__file__).with_name("format1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

@@ -82,7 +82,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def new_file(subject: str) -> Path:
     """A name in the working folder that no file has."""
-    from fewtrials.run.file import is_taken
+    from fewtrials.run.storage.file import is_taken
 
     stem = re.sub(r"\W+", "-", re.split(r"[:/\\]", subject)[-1]).strip("-").lower() or "run"
     names = (Path(f"{stem}{f'-{n}' if n > 1 else ''}.ft") for n in itertools.count(1))

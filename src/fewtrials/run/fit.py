@@ -8,7 +8,6 @@ import gymnasium as gym
 from fewtrials.agents import agent_class
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Recipe
-from fewtrials.run.journal import StrPath, full_path
 from fewtrials.run.logs import inference
 from fewtrials.run.logs.assembly import assembled, stated_space, vectors_of
 from fewtrials.run.logs.choice import cross_check
@@ -20,6 +19,7 @@ from fewtrials.run.options import RunSettings, parse_settings
 from fewtrials.run.origin import Origin
 from fewtrials.run.parts import FUNCTIONS, Parts
 from fewtrials.run.run import Run
+from fewtrials.run.storage.journal import StrPath, full_path
 from fewtrials.settings import declared, parse
 from fewtrials.spaces.choices import Choices
 from fewtrials.spaces.observations import codec

@@ -17,14 +17,14 @@ from fewtrials.engine.contracts import Actor
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.memory.store import Memory
-from fewtrials.run.advising import take_advice
 from fewtrials.run.environments import Recipe
+from fewtrials.run.lessons.advising import take_advice
+from fewtrials.run.lessons.teaching import ADVISED_AGENTS, Teaching
 from fewtrials.run.model import checked_model
 from fewtrials.run.options import Budget, parse_settings
 from fewtrials.run.origin import Origin
-from fewtrials.run.packing import packed, unpacked
 from fewtrials.run.safety import Guard
-from fewtrials.run.teaching import ADVISED_AGENTS, Teaching
+from fewtrials.run.storage.packing import packed, unpacked
 from fewtrials.spaces.actions import Actions
 from fewtrials.spaces.observations import Grids
 from fewtrials.spaces.sensor import Sensor

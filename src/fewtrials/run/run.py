@@ -11,22 +11,22 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
 from fewtrials.run.coverage import Support
-from fewtrials.run.drivers import CompiledDriver, Driver, driver_for
+from fewtrials.run.driving.drivers import CompiledDriver, Driver, driver_for
+from fewtrials.run.driving.evaluation import Evaluation, EvaluationSettings, evaluate
+from fewtrials.run.driving.rig import Rig, warm_up
+from fewtrials.run.driving.training import Progress, Training
 from fewtrials.run.environments import Env, EnvLike, Recipe, make, time_limit
-from fewtrials.run.evaluation import Evaluation, EvaluationSettings, evaluate
-from fewtrials.run.feedback import Teachable
-from fewtrials.run.journal import Journal, StrPath
-from fewtrials.run.keeping import Keepable
+from fewtrials.run.lessons.feedback import Teachable
 from fewtrials.run.logs.online import for_real_steps
 from fewtrials.run.matching import matched
 from fewtrials.run.notebook import notebook_view
 from fewtrials.run.options import parse_budget
 from fewtrials.run.parts import Parts
 from fewtrials.run.policy import Policy
-from fewtrials.run.recalling import retaught
-from fewtrials.run.rig import Rig, warm_up
+from fewtrials.run.storage.journal import Journal, StrPath
+from fewtrials.run.storage.keeping import Keepable
+from fewtrials.run.storage.recalling import retaught
 from fewtrials.run.summary import Summary, summarise
-from fewtrials.run.training import Progress, Training
 from fewtrials.settings import parse
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from fewtrials.agents import agent_class
 from fewtrials.errors import FewtrialsError, unknown
+from fewtrials.run.driving.rig import warm_up
+from fewtrials.run.driving.training import Progress
 from fewtrials.run.environments import EnvLike, make
-from fewtrials.run.journal import Journal, StrPath, full_path
 from fewtrials.run.model import has_rules
 from fewtrials.run.options import Budget, parse_budget
 from fewtrials.run.parts import FUNCTIONS, Parts
-from fewtrials.run.recalling import recall
-from fewtrials.run.rig import warm_up
 from fewtrials.run.run import Run
-from fewtrials.run.training import Progress
+from fewtrials.run.storage.journal import Journal, StrPath, full_path
+from fewtrials.run.storage.recalling import recall
 
 
 def prepare(

@@ -4,8 +4,8 @@ from pathlib import Path
 from time import perf_counter
 
 from fewtrials.memory.steps import TAUGHT
+from fewtrials.run.driving.recorder import COMMIT_EVERY, SLOW_STEP
 from fewtrials.run.environments import Env
-from fewtrials.run.recorder import COMMIT_EVERY, SLOW_STEP
 from fewtrials.run.run import Run
 from fewtrials.teach import messages
 from fewtrials.teach.camera import Camera

@@ -6,8 +6,8 @@ import numpy as np
 
 from fewtrials.engine.loop import SEEDS
 from fewtrials.randomness import stream
+from fewtrials.run.driving.gym_task import GymTask
 from fewtrials.run.environments import Env
-from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
 
 

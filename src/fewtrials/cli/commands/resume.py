@@ -29,9 +29,9 @@ def resume(
     It takes that many more steps or episodes, or else what a stopped run had left to do.
     """
     from fewtrials.cli.progress import train_visibly
-    from fewtrials.run.journal import full_path
     from fewtrials.run.options import parse_budget
     from fewtrials.run.start import load
+    from fewtrials.run.storage.journal import full_path
 
     in_place = out is None or full_path(out) == full_path(file)
     run = load(

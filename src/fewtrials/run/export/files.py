@@ -8,11 +8,11 @@ from pathlib import Path
 
 from fewtrials.errors import FewtrialsError, unknown
 from fewtrials.run.export.policies import policy_source, policy_table
-from fewtrials.run.journal import StrPath, full_path
 from fewtrials.run.logs import datasets, writing
 from fewtrials.run.logs.assembly import log_of
 from fewtrials.run.logs.exported import press_columns, step_columns
 from fewtrials.run.parts import Parts
+from fewtrials.run.storage.journal import StrPath, full_path
 
 CONTENTS = ("steps", "policy", "presses")
 FORMATS = (*writing.FORMATS, "minari", "py")

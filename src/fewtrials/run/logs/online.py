@@ -7,8 +7,8 @@ from typing import Any
 from gymnasium import spaces
 
 from fewtrials.errors import FewtrialsError
-from fewtrials.run.advising import StoredAdvice, state_of
 from fewtrials.run.environments import Env
+from fewtrials.run.lessons.advising import StoredAdvice, state_of
 from fewtrials.run.logs.assembly import assembled, log_of
 from fewtrials.run.logs.encoding import places_of
 from fewtrials.run.parts import Parts

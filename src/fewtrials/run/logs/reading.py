@@ -24,8 +24,8 @@ from fewtrials.run.logs.options import LogSettings
 from fewtrials.run.logs.roles import Finder, Roles
 from fewtrials.run.logs.rows import Rows
 from fewtrials.run.logs.table import Table
-from fewtrials.run.recalling import recall
 from fewtrials.run.run import Run
+from fewtrials.run.storage.recalling import recall
 
 _JSON_START = re.compile(r'(?:\s|(?:#|//).*)*+(?=(?:\[\s*)?\{\s*")')  # after any comments
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fewtrials.errors import FewtrialsError
-from fewtrials.run.evaluation import EvaluationSettings
+from fewtrials.run.driving.evaluation import EvaluationSettings
 from fewtrials.run.options import Budget
 from fewtrials.settings import changed_default, declared, parse, setting
 from fewtrials.study.reporting.tables import FORMATS

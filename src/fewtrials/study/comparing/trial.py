@@ -9,11 +9,11 @@ import cloudpickle
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.episodes import failures
-from fewtrials.run.arena import Arena
-from fewtrials.run.drivers import LEAST_ROOM
+from fewtrials.run.driving.arena import Arena
+from fewtrials.run.driving.drivers import LEAST_ROOM
 from fewtrials.run.environments import Env
+from fewtrials.run.restores.snapshots import plain_compiled
 from fewtrials.run.run import Run
-from fewtrials.run.snapshots import plain_compiled
 from fewtrials.run.start import prepare
 from fewtrials.study.comparing.keys import Schedule
 from fewtrials.study.comparing.sources import named

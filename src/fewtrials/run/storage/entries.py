@@ -10,12 +10,12 @@ from typing import NamedTuple
 from fewtrials.arrays import columns, flatten
 from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.steps import Steps
-from fewtrials.run.advising import state_of
-from fewtrials.run.file import Entry, read
+from fewtrials.run.lessons.advising import state_of
 from fewtrials.run.model import model_kind
-from fewtrials.run.packing import packed
 from fewtrials.run.parts import Parts
-from fewtrials.run.slot_keeping import stored_slots
+from fewtrials.run.restores.slot_keeping import stored_slots
+from fewtrials.run.storage.file import Entry, read
+from fewtrials.run.storage.packing import packed
 from fewtrials.spaces.description import describe
 
 BLOCK_BYTES = 2**24

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewtrials.arrays import Floats
 from fewtrials.memory.episodes import failures
-from fewtrials.run.arena import Arena
+from fewtrials.run.driving.arena import Arena
 from fewtrials.run.environments import Env
 from fewtrials.run.parts import Parts
 from fewtrials.settings import setting

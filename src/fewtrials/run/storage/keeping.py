@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from fewtrials.errors import FewtrialsError
-from fewtrials.run.entries import revision_of
-from fewtrials.run.journal import Journal, StrPath, full_path
 from fewtrials.run.parts import Parts
+from fewtrials.run.storage.entries import revision_of
+from fewtrials.run.storage.journal import Journal, StrPath, full_path
 
 
 class Keepable:

@@ -20,7 +20,7 @@ from gymnasium.wrappers import TimeLimit
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.run.environments import Env, bare
-from fewtrials.run.plain import NotPlainError, from_json, to_json
+from fewtrials.run.restores.plain import NotPlainError, from_json, to_json
 from fewtrials.tasks.compiled_env import CompiledEnv
 
 GENERATORS = np.random.Generator, np.random.RandomState, random.Random

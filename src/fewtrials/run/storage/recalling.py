@@ -14,15 +14,15 @@ from fewtrials.memory.episodes import Episodes
 from fewtrials.memory.presses import Press
 from fewtrials.memory.record import DEPTH, FINISHED, PARENT, STORED, TAKEN
 from fewtrials.memory.steps import Steps
-from fewtrials.run.advising import StoredAdvice, kept_by_refit
-from fewtrials.run.entries import Written, news, row_bytes
 from fewtrials.run.environments import Recipe
-from fewtrials.run.file import Entry, damaged, read
 from fewtrials.run.importing import function
+from fewtrials.run.lessons.advising import StoredAdvice, kept_by_refit
 from fewtrials.run.model import stored_model
 from fewtrials.run.origin import Origin
-from fewtrials.run.packing import unpacked
 from fewtrials.run.parts import FUNCTIONS, GUARDS, Parts
+from fewtrials.run.storage.entries import Written, news, row_bytes
+from fewtrials.run.storage.file import Entry, damaged, read
+from fewtrials.run.storage.packing import unpacked
 from fewtrials.spaces.description import rebuild
 
 # What reading content of the wrong form raises, here or in a library.

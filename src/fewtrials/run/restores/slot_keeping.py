@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 from fewtrials.engine.slots import SimulationSlots
 from fewtrials.run.environments import Env
 from fewtrials.run.parts import Parts
-from fewtrials.run.plain import NotPlainError, from_json, to_json
-from fewtrials.run.restorer import Restorer
-from fewtrials.run.snapshots import layers_of
+from fewtrials.run.restores.plain import NotPlainError, from_json, to_json
+from fewtrials.run.restores.restorer import Restorer
+from fewtrials.run.restores.snapshots import layers_of
 
 Kept = TypeVar("Kept", SimulationSlots, Restorer)
 

@@ -9,12 +9,12 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.jit import bind
 from fewtrials.memory.record import LEAVE_OUT, Record
 from fewtrials.memory.steps import OVERRIDDEN, Step
-from fewtrials.run.drivers import steered
-from fewtrials.run.gym_task import checked_reward
-from fewtrials.run.interrupts import Interrupts
-from fewtrials.run.journal import Journal
+from fewtrials.run.driving.drivers import steered
+from fewtrials.run.driving.gym_task import checked_reward
+from fewtrials.run.driving.interrupts import Interrupts
+from fewtrials.run.driving.recorder import LiveRecord
 from fewtrials.run.parts import Parts
-from fewtrials.run.recorder import LiveRecord
+from fewtrials.run.storage.journal import Journal
 
 AHEAD = 256  # steps that room is made for at a time
 

@@ -13,7 +13,7 @@ from fewtrials.arrays import Flags, Floats
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.presses import Press, Showing
 from fewtrials.memory.steps import Step
-from fewtrials.run.timing import Timing
+from fewtrials.run.lessons.timing import Timing
 from fewtrials.settings import finite
 
 if TYPE_CHECKING:

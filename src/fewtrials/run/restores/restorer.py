@@ -13,11 +13,18 @@ from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT, RESTORES
 from fewtrials.memory.steps import RETRACED, Step
 from fewtrials.randomness import stream
+from fewtrials.run.driving.gym_task import GymTask
+from fewtrials.run.driving.recorder import LiveRecord
 from fewtrials.run.environments import Env
-from fewtrials.run.gym_task import GymTask
-from fewtrials.run.plain import from_json, to_json
-from fewtrials.run.recorder import LiveRecord
-from fewtrials.run.snapshots import Copies, OwnSnapshots, Way, plain_compiled, quickest_way, reseed
+from fewtrials.run.restores.plain import from_json, to_json
+from fewtrials.run.restores.snapshots import (
+    Copies,
+    OwnSnapshots,
+    Way,
+    plain_compiled,
+    quickest_way,
+    reseed,
+)
 
 CHANGES = 3  # a trial goes on until the observation has changed so often
 LONGEST_TRIAL = 30

@@ -15,13 +15,13 @@ from fewtrials.jit import bind
 from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.memory.steps import LIVE, OVERRIDDEN, Step
 from fewtrials.randomness import stream
+from fewtrials.run.driving.gym_task import GymTask
+from fewtrials.run.driving.recorder import LiveRecord
 from fewtrials.run.environments import Env, time_limit
-from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
-from fewtrials.run.recorder import LiveRecord
-from fewtrials.run.restorer import Restorer
-from fewtrials.run.slot_keeping import slots_in
-from fewtrials.run.snapshots import plain_compiled
+from fewtrials.run.restores.restorer import Restorer
+from fewtrials.run.restores.slot_keeping import slots_in
+from fewtrials.run.restores.snapshots import plain_compiled
 from fewtrials.tasks.simulation import Simulation
 
 PYTHON_CHUNK = 1024

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from fewtrials.memory.presses import Press, Showing
-from fewtrials.run.journal import Journal
+from fewtrials.run.lessons.teaching import ADVISED_AGENTS
+from fewtrials.run.lessons.timing import RECENT
 from fewtrials.run.parts import Parts
-from fewtrials.run.teaching import ADVISED_AGENTS
-from fewtrials.run.timing import RECENT
+from fewtrials.run.storage.journal import Journal
 from fewtrials.settings import finite
 
 

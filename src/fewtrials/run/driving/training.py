@@ -6,10 +6,10 @@ from time import perf_counter
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import DEPTH
-from fewtrials.run.drivers import Driver
-from fewtrials.run.interrupts import Interrupts
-from fewtrials.run.journal import Journal
+from fewtrials.run.driving.drivers import Driver
+from fewtrials.run.driving.interrupts import Interrupts
 from fewtrials.run.parts import Parts
+from fewtrials.run.storage.journal import Journal
 from fewtrials.run.summary import Summary, summarise
 from fewtrials.tasks.simulation import NO_LIMIT
 

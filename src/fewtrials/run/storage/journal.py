@@ -11,9 +11,9 @@ from time import perf_counter
 
 from fewtrials.errors import FewtrialsError
 from fewtrials.memory.record import LEAVE_OUT
-from fewtrials.run import entries
-from fewtrials.run.file import Entry, Writer
 from fewtrials.run.parts import Parts
+from fewtrials.run.storage import entries
+from fewtrials.run.storage.file import Entry, Writer
 
 StrPath = str | PathLike[str]
 

@@ -65,7 +65,7 @@ def _is_file(source: Any) -> bool:
 
 
 def _read(path: Path, parts: "Parts") -> Given:
-    from fewtrials.run.recalling import recall
+    from fewtrials.run.storage.recalling import recall
 
     try:
         with path.open("rb") as file:

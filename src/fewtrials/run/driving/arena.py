@@ -15,12 +15,12 @@ from fewtrials.memory.record import LEAVE_OUT
 from fewtrials.memory.steps import Step
 from fewtrials.memory.store import Memory
 from fewtrials.randomness import stream
-from fewtrials.run.drivers import COMPILED_CHUNK, simulation_of
+from fewtrials.run.driving.drivers import COMPILED_CHUNK, simulation_of
+from fewtrials.run.driving.gym_task import GymTask
+from fewtrials.run.driving.recorder import LiveRecord
+from fewtrials.run.driving.trial import Trial
 from fewtrials.run.environments import Env, time_limit
-from fewtrials.run.gym_task import GymTask
 from fewtrials.run.parts import Parts
-from fewtrials.run.recorder import LiveRecord
-from fewtrials.run.trial import Trial
 
 Player = Callable[[int, int], None]  # goes on until so many steps or episodes are counted
 

@@ -2,8 +2,8 @@
 
 from fewtrials.arrays import Flags, Floats
 from fewtrials.memory.store import Memory
+from fewtrials.run.driving.gym_task import GymTask
 from fewtrials.run.environments import Env
-from fewtrials.run.gym_task import GymTask
 from fewtrials.run.logs.encoding import places_of
 from fewtrials.run.parts import Parts
 from fewtrials.run.policy import Policy, UnknownState
