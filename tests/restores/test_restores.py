@@ -273,10 +273,13 @@ def test_slots_outlast_an_evaluation_in_the_same_environment(make):
 
 
 def test_a_loaded_run_tells_its_agent_of_slots_that_a_file_cannot_hold(tmp_path):
-    env = Line()
-    env.parts = SimpleNamespace()
-    first = branching(env, out=tmp_path / "run.ft").train(30)
-    run = ft.load(tmp_path / "run.ft", env=Line()).train(30)
+    class Wearing(Line):
+        def step(self, action):
+            self.gear = SimpleNamespace(last_action=action)
+            return super().step(action)
+
+    first = branching(Wearing(), out=tmp_path / "run.ft").train(30)
+    run = ft.load(tmp_path / "run.ft", env=Wearing()).train(30)
     assert run.parts.agent.losses == 1
     assert run.summary().restores > first.summary().restores
     assert_is_a_tree(run.step_log)

@@ -98,7 +98,7 @@ def test_runs_are_kept_until_a_file_that_the_environment_imports_changes(study, 
 
 
 def test_a_keyword_that_the_users_factory_lacks_is_a_mistake_in_the_study(study):
-    with pytest.raises(ft.FewtrialsError, match=r"task 1: Cannot make.*'fragil'"):
+    with pytest.raises(ft.FewtrialsError, match=r"task 1: .*factory cannot be called.*'fragil'"):
         study(STUDY + "env_kwargs = { fragil = true }")
 
 
