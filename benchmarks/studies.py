@@ -1,7 +1,7 @@
 """What a study costs beyond its runs, and what a second core gains.
 
 python benchmarks/studies.py scale     # 10,000 short runs
-python benchmarks/studies.py cores     # needs two idle cores, and takes about three minutes
+python benchmarks/studies.py cores     # needs two idle cores, and takes about a minute
 python benchmarks/studies.py coverage  # how often the 95% intervals hold the truth
 """
 
@@ -61,8 +61,8 @@ def scale() -> None:
 
 def cores() -> None:
     cost(f"{LONG} --seeds 1")  # compiles
-    one, two = (cost(f"{LONG} --seeds 50 --workers {workers}")[0] for workers in (1, 2))
-    print(f"100 runs: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times as fast")
+    one, two = (cost(f"{LONG} --seeds 20 --workers {workers}")[0] for workers in (1, 2))
+    print(f"40 runs: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times as fast")
 
 
 def coverage() -> None:

@@ -45,7 +45,9 @@ class Tiles(NamedTuple):
                 position = self.scale.unit(observation, entry) * self.tiles
             for tiling in range(tilings):
                 tile = int(position + self.shifts[entry, tiling])
-                self.places[tiling] += np.multiply(tile, self.strides[entry])
+                # Hashed places are meant to overflow, and these functions do not warn of it.
+                offset = np.multiply(tile, self.strides[entry])
+                self.places[tiling] = np.add(self.places[tiling], offset)
         for tiling in range(tilings):
             place = np.uint64(self.places[tiling] & 0x7FFFFFFFFFFFFFFF)
             if self.hashed:
