@@ -15,7 +15,7 @@ def samples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(samples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(samples, PAGES)], ids=lambda page: page.name)
 def test_the_samples_of_a_page_run_in_order(page, tmp_path):
     script = tmp_path / "samples.py"
     script.write_text("\n".join(samples(page)), encoding="utf-8")
