@@ -10,7 +10,7 @@ from fewtrials.exploration.curiosity import Curiosity
 from fewtrials.memory.episodes import TRUNCATED
 from fewtrials.memory.record import DEPTH
 from fewtrials.memory.store import Memory
-from fewtrials.models.graph.fitting import find_all
+from fewtrials.values.index import find_all
 
 MOST_SLOTS = 10_000  # beyond them, the least promising is given up
 LONGEST_STAY = 50  # steps without a fresh start, while starts are still new

@@ -74,3 +74,12 @@ def add_all(index: StateIndex, keys: Floats) -> Integers:
     for row in range(len(keys)):
         numbers[row] = index.add(keys[row])
     return numbers
+
+
+@routine
+def find_all(index: StateIndex, keys: Floats) -> Integers:
+    """The number of each row, or -1 where it is new."""
+    numbers = np.empty(len(keys), np.int64)
+    for row in range(len(keys)):
+        numbers[row] = index.find(keys[row])
+    return numbers

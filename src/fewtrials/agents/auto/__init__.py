@@ -111,8 +111,7 @@ class AutoAgent(Agent):
         return self.answerer.greedy()
 
     def portable(self) -> object:
-        """The policy in a form that can be exported."""
-        return getattr(self.answerer, "portable", self.answerer.greedy)()
+        return self.answerer.portable()
 
     def reserve(self, steps: int) -> None:
         self._room = steps

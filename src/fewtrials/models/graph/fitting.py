@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
-from fewtrials.jit import routine
 from fewtrials.models.graph.belief import END, FLUKES, Belief, Links, blank_belief, link_all
 from fewtrials.models.graph.outcomes import (
     FORBIDDEN,
@@ -19,7 +18,7 @@ from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
 from fewtrials.models.graph.tally import Counts, totals
 from fewtrials.models.graph.views import views
 from fewtrials.spaces.layout import Layout
-from fewtrials.values.index import StateIndex, add_all, state_index, with_room
+from fewtrials.values.index import add_all, find_all, state_index, with_room
 
 # Every state of a space is predicted if it has this few, or this many times those that were seen.
 SMALL_SPACE = 1024
@@ -202,11 +201,3 @@ def _whole_space(layout: Layout, seen: int) -> Floats:
         return np.zeros((0, layout.width))
     steps = np.cumprod([1, *sizes])
     return np.asarray(np.arange(steps[-1])[:, None] // steps[:-1] % sizes + layout.low)
-
-
-@routine
-def find_all(states: StateIndex, keys: Floats) -> Integers:
-    numbers = np.empty(len(keys), np.int64)
-    for row in range(len(keys)):
-        numbers[row] = states.find(keys[row])
-    return numbers
