@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+from scipy import stats
 
 from fewtrials.tasks.tables import TableEnv
 
@@ -122,6 +123,13 @@ def bandit(arms: int) -> Table:
     return Table([[[(p, 0, 1.0, True), (1 - p, 0, 0.0, True)] for p in chances]], np.ones(1), 1)
 
 
+def testbed(contexts: int, arms: int) -> Table:
+    """Sutton and Barto (2018), section 2.3, with other arms in each context."""
+    means = np.random.default_rng(5).normal(size=(contexts, arms))
+    outcomes = [[[(1.0, state, mean, True)] for mean in row] for state, row in enumerate(means)]
+    return noisy(Table(outcomes, np.ones(contexts) / contexts, 1), 1.0)
+
+
 def random_graph(states: int, actions: int) -> Table:
     random = np.random.default_rng(3)
 
@@ -148,6 +156,121 @@ def stock(capacity: int) -> Table:
         for held in range(capacity + 1)
     ]
     return Table(outcomes, np.eye(1, capacity + 1)[0], 200, endless=True)
+
+
+def windy(gusts: tuple[int, ...] = (0,)) -> Table:
+    """Sutton and Barto (2018), example 6.5. Where there is wind, a gust is added to it."""
+    wind = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+
+    def outcome(row: int, column: int, move: tuple[int, int], gust: int) -> Outcome:
+        y = min(6, max(0, row + move[0] - (wind[column] and wind[column] + gust)))
+        to = 10 * y + min(9, max(0, column + move[1]))
+        return 1 / len(gusts), to, -1.0, to == 37
+
+    outcomes = [
+        [[outcome(*cell, move, gust) for gust in gusts] for move in MOVES]
+        for cell in itertools.product(range(7), range(10))
+    ]
+    return Table(outcomes, np.eye(1, 70, 30)[0], 200, (7, 10))
+
+
+def key_and_door(side: int) -> Table:
+    """A wall splits the grid. Its door opens to one who has picked up the key (action 4)."""
+    shape = side, side, 2
+
+    def outcome(row: int, column: int, key: int, action: int) -> Outcome:
+        y, x = np.add((row, column), (*MOVES, (0, 0))[action]).clip(0, side - 1)
+        if x == side // 2 and not (key and y == 1):
+            y, x = row, column
+        key = key or (action == 4 and (y, x) == (side - 1, 1))
+        ends = y == x == side - 1
+        return 1.0, np.ravel_multi_index((y, x, int(key)), shape), float(ends), ends
+
+    outcomes = [[[outcome(*state, action)] for action in range(5)] for state in np.ndindex(shape)]
+    return Table(outcomes, np.eye(1, len(outcomes))[0], 10 * side, shape)
+
+
+def chain(length: int) -> Table:
+    """Strens (2000): going back pays 2 and the far end 10. One action in five is swapped."""
+    outcomes = []
+    for state in range(length):
+        on, back = (min(state + 1, length - 1), 10.0 * (state == length - 1)), (0, 2.0)
+        ways = (on, back), (back, on)
+        outcomes.append([[(0.8, *meant, False), (0.2, *other, False)] for meant, other in ways])
+    return Table(outcomes, np.eye(1, length)[0], 1000)
+
+
+def lock(length: int, actions: int) -> Table:
+    """One action in each state leads on. The others lead back to the start."""
+    code = np.random.default_rng(4).integers(actions, size=length)
+    outcomes = [
+        [
+            [(1.0, (state + 1) % length, float(last), last) if right else (1.0, 0, 0.0, False)]
+            for right in code[state] == np.arange(actions)
+        ]
+        for state in range(length)
+        for last in [state == length - 1]
+    ]
+    return Table(outcomes, np.eye(1, length)[0], 5 * length)
+
+
+def gambler(goal: int) -> Table:
+    """Sutton and Barto (2018), example 4.3. Action n stakes n + 1."""
+
+    def bet(held: int, stake: int) -> list[Outcome]:
+        results = ((0.4, held + stake), (0.6, held - stake)) * (stake <= min(held, goal - held))
+        return [(p, to, float(to == goal), to in (0, goal)) for p, to in results]
+
+    outcomes = [[bet(held, n + 1) for n in range(goal // 2)] for held in range(goal + 1)]
+    return Table(outcomes, np.pad(np.ones(goal - 1), 1) / (goal - 1), 100)
+
+
+def queue(servers: int) -> Table:
+    """Sutton and Barto (2018), example 10.2: serve a customer, or wait for one who pays more."""
+
+    def turn(free: int, rank: int, serves: bool) -> list[Outcome]:
+        left, pay = free - serves, serves * 2.0**rank
+        chances = stats.binom.pmf(range(servers - left + 1), servers - left, 0.06)
+        return [
+            (p / 4, 4 * (left + freed) + next_rank, pay, False)
+            for freed, p in enumerate(chances)
+            for next_rank in range(4)
+        ]
+
+    shape = servers + 1, 4
+    outcomes = [[turn(*at, False), turn(*at, at[0] > 0)] for at in np.ndindex(shape)]
+    return Table(outcomes, np.eye(1, len(outcomes), 4 * servers)[0], 200, shape, endless=True)
+
+
+def blackjack() -> Table:
+    """Gymnasium's, except that a natural is like any other 21."""
+    shape, cards = (32, 11, 2), [min(card, 10) for card in range(1, 14)]
+
+    def drawn(total: int, ace: int, card: int) -> tuple[int, int]:
+        hard = total - 10 * ace + card
+        soft = (ace or card == 1) and hard <= 11
+        return min(31, hard + 10 * soft), int(soft)
+
+    @functools.cache
+    def dealt(total: int, ace: int) -> np.ndarray:
+        """The chances of the dealer's last total, which is 0 for a bust."""
+        if total >= 17:
+            return np.eye(22)[total * (total <= 21)]
+        return np.mean([dealt(*drawn(total, ace, card)) for card in cards], axis=0)
+
+    def number(shown: int, total: int, ace: int) -> int:
+        return int(np.ravel_multi_index((total, shown, ace), shape))
+
+    outcomes, starts = [], np.zeros(np.prod(shape))
+    for state, (total, shown, ace) in enumerate(np.ndindex(shape)):
+        ends = enumerate(dealt(*drawn(0, 0, shown)))
+        stick = [(p, state, np.sign(total - other), True) for other, p in ends if p]
+        hands = [drawn(max(total, 10 * ace), ace, card) for card in cards]
+        hit = [(1 / 13, number(shown, *hand), -(hand[0] > 21), hand[0] > 21) for hand in hands]
+        outcomes.append([stick, hit])
+    for first, second, shown in itertools.product(cards, repeat=3):
+        starts[number(shown, *drawn(*drawn(0, 0, first), second))] += 13.0**-3
+    return Table(outcomes, starts, 20, shape)
 
 
 def lake(size: int, seed: int, **options: Any) -> Table:
@@ -250,6 +373,7 @@ TASKS = {
     "taxi, relabelled": Task(lambda: relabelled(taxi()), 0.43, 60_000),
     "taxi, rainy": Task(lambda: taxi(is_rainy=True), 1.0, 100_000),
     "taxi, masked": Task(lambda: masked(taxi()), 0.43, 60_000),
+    "taxi, fickle": Task(lambda: gym.make("Taxi-v4", fickle_passenger=True), 5.5, 60_000, 200),
     "lake 8x8": Task(lake8, 0.113, 100_000),
     "lake 8x8, relabelled": Task(lambda: relabelled(lake8()), 0.113, 100_000),
     "lake 4x4, rewards x1000": Task(
@@ -264,7 +388,16 @@ TASKS = {
     "bandit": Task(lambda: bandit(10), 0.01, 5_000),
     "random graph": Task(lambda: random_graph(30, 4), 3, 50_000),
     "stock": Task(lambda: stock(10), 10, 50_000),
-    "Blackjack": Task(lambda: gym.make("Blackjack-v1"), -0.09, 30_000, 5_000),
+    "testbed": Task(lambda: testbed(1, 10), 0.1, 5_000),
+    "testbed, 8 contexts": Task(lambda: testbed(8, 4), 0.05, 20_000),
+    "windy": Task(windy, 0.01, 20_000),
+    "windy, gusts": Task(lambda: windy((-1, 0, 1)), 3, 50_000),
+    "key and door": Task(lambda: key_and_door(8), 0.01, 50_000),
+    "chain": Task(lambda: chain(5), 50, 10_000),
+    "lock": Task(lambda: lock(15, 4), 0.01, 20_000),
+    "gambler": Task(lambda: gambler(20), 0.02, 50_000),
+    "queue": Task(lambda: queue(10), 15, 50_000),
+    "blackjack": Task(blackjack, 0.025, 100_000),
     "bsuite catch": Task(lambda: Bsuite("catch"), 1.0, 30_000, 30),
     "bsuite deep sea 14": Task(lambda: Bsuite("deep_sea", size=14, mapping_seed=0), 0.9, 30_000, 1),
     "MiniGrid DoorKey 5x5": Task(lambda: minigrid("DoorKey-5x5-v0"), 0.9, 20_000, 1),
