@@ -23,6 +23,7 @@ from fewtrials.randomness import Random
 LOWEST, HIGHEST, TOP = range(3)  # rewards, and the best value of a state
 UNSEEN = 3  # how far below that the unseen states are, on average
 PRECISION = 0.1  # as a share of what a step's distance takes off
+IN_PASSING = 0.35  # how much a find counts if it is made on the way to another
 LEAST_ROOM = 64
 
 
@@ -89,12 +90,9 @@ class Curiosity(NamedTuple):
                     regret = regret if regret > 2 * values.tolerance else 0.0
             else:
                 continue
-            # A find is made once, so no loop may gather more than one of it.
-            here = find + bonus - regret
-            onward = self.going_on(node, action, here - temper.discount * find)
-            self.scores[action] = max(here, onward)
-            best = max(best, self.scores[action])
-            promise = max(promise, here if nodes.tries[node, action] else self.scores[action])
+            worth = self.score(node, action, find, bonus - regret)
+            best = max(best, worth)
+            promise = max(promise, find + bonus - regret if nodes.tries[node, action] else worth)
         self.promise[node] = promise
         best *= temper.restart if node == END else 1.0
         if abs(best - self.worth[node]) <= PRECISION * (1 - temper.discount) * best:
@@ -102,10 +100,22 @@ class Curiosity(NamedTuple):
         self.worth[node] = best
         return True
 
-    def going_on(self, node: int, action: int, pay: float) -> float:
-        """The worth of taking the action until it leads elsewhere, and exploring from there."""
-        edges, discount = self.values.belief.edges, self.temper.discount
-        total = onward = stay = 0.0
+    def score(self, node: int, action: int, find: float, pay: float) -> float:
+        """Fill in the action's score, and return the worth of exploring by way of it."""
+        stay, elsewhere = self.outlook(node, action)
+        discount, favour = self.temper.discount, self.favour[node, action]
+        onward = pay + discount * favour * elsewhere
+        # A find is made once, so no loop may gather more than one of it.
+        worth = max(pay + find, (onward + (1 - discount) * find) / (1 - discount * stay))
+        # A real try uses its find up, so it can be had on the way to a greater one.
+        passing = onward + discount * favour * stay * self.worth[node] + IN_PASSING * find
+        self.scores[action] = max(worth, passing)
+        return float(worth)
+
+    def outlook(self, node: int, action: int) -> tuple[float, float]:
+        """The chance that the action leads back to the node, and the worth expected elsewhere."""
+        edges = self.values.belief.edges
+        total = elsewhere = stay = 0.0
         edge = self.values.belief.nodes.first_out[node, action]
         while edge:
             weight, target = edges.weight[edge], edges.target[edge]
@@ -113,12 +123,10 @@ class Curiosity(NamedTuple):
             if target == node:
                 stay += weight
             else:
-                onward += weight * self.worth[target]
+                elsewhere += weight * self.worth[target]
             edge = edges.next_out[edge]
-        if total == 0:
-            return pay
-        onward *= self.favour[node, action]
-        return float((pay * total + discount * onward) / (total - discount * stay))
+        # Wherever an unknown action leads, exploring goes on from there much as it would here.
+        return (stay / total, elsewhere / total) if total else (1.0, 0.0)
 
     def think(self, work: int) -> int:
         return sweep(self, self.values.belief, self.agenda, work)

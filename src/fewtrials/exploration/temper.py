@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
-from fewtrials.models.graph.belief import END
+import numpy as np
+
+from fewtrials.models.graph.belief import END, Belief
 from fewtrials.models.graph.model import Model
 from fewtrials.randomness import Random
 
@@ -18,6 +20,7 @@ RANDOM_REACH = 20.0  # more where outcomes are random, as the safe way there is 
 REFINING = 0.5  # the share of the time, where all outcomes are random
 REFINING_USES = 3.0
 REFINING_REACH = 50.0
+TRACE = 1e-6  # of an edge's weight that a draw keeps, so that no pair is left without any
 RESTART = 0.7  # what is left of a find if an episode must end first, where outcomes are random
 
 
@@ -31,21 +34,33 @@ class Temper(NamedTuple):
     restart: float = 1.0  # a further factor if the way leads through the end of an episode
 
 
-def temper_for(model: Model, steps: int, random: Random) -> Temper:
+def is_refining(model: Model, random: Random) -> bool:
     """Where outcomes are random, the search for finds alternates with refining the best policy.
 
     Some places are then so hard to reach that the search alone would never let go of them.
     """
+    return random.uniform() < REFINING * model.randomness
+
+
+def redraw(belief: Belief, random: Random) -> None:
+    """Replace the chances of outcomes by a draw from their posterior (Strens, 2000)."""
+    weight = belief.edges.weight
+    drawn = np.random.default_rng(random.below(2**31)).gamma(weight)
+    weight[:] = drawn + TRACE * weight
+
+
+def temper_for(model: Model, steps: int, refining: bool) -> Temper:
+    """A refining agent needs no optimism, as its belief is a draw."""
     uses = FIRST_USES + USES_PER_STEP * steps
     reach = max(REACH + RANDOM_REACH * model.randomness, model.scales.depth / 4)
     factor = 1.0 if END in model.links.target else 1 + ENDLESS * model.randomness
-    if random.uniform() < REFINING * model.randomness:
+    if refining:
         uses, factor, reach = REFINING_USES, 1.0, max(REFINING_REACH, model.scales.depth)
     novelty = NEW_STATES / (int(model.belief.nodes.seen.sum()) + NEW_STATES)
     return Temper(
         uses=factor * uses,
         most_uses=factor * SATURATION * math.sqrt(uses) / model.randomness,
-        confidence=CONFIDENCE,
+        confidence=0.0 if refining else CONFIDENCE,
         novelty=novelty,
         new_start=novelty * model.new_start,
         discount=1 - 1 / reach,

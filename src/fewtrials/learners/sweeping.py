@@ -92,14 +92,14 @@ class Values(NamedTuple):
             second += weight * gain * gain
             stay += weight * (target == node)
             edge = edges.next_out[edge]
+        noise = nodes.noise[node, action] / (nodes.tries[node, action] + 1)
         if total == 0:
             self.ahead[action], self.risk[action] = self.stuck, self.loss
-            self.error[action] = 0.0
+            self.error[action] = noise
             return 0.0
         mean = first / total
         self.ahead[action] = old + mean
         self.risk[action] = CAUTION * self.loss * self.belief.doubt(node, action)
-        noise = nodes.noise[node, action] / (nodes.tries[node, action] + 1)
         self.error[action] = max(0.0, second / total - mean * mean) / (total + 1) + noise
         return stay / total
 

@@ -11,7 +11,7 @@ from fewtrials.engine.bound import MASK, STEP, VECTOR
 from fewtrials.exploration.curiosity import Curiosity, first_curiosity, with_room
 from fewtrials.exploration.heeding import cast_doubt, favour, is_heeded, trust_in
 from fewtrials.exploration.returning import Returner
-from fewtrials.exploration.temper import Temper, temper_for
+from fewtrials.exploration.temper import Temper, is_refining, redraw, temper_for
 from fewtrials.jit import bind
 from fewtrials.learners.answer import Answer, best_table, discount_for, no_answer
 from fewtrials.learners.sweeping import Values, action_table, first_values, solved_values
@@ -87,7 +87,8 @@ class DiscreteAuto(Agent):
 
     def cut(self, observation: Floats, mask: Flags) -> None:
         self._starting = True
-        self.think()
+        if self.on_rig:  # elsewhere the next step fits anyway, and `act` must not wait
+            self.think()
 
     def think(self) -> None:
         if self._is_due():
@@ -160,9 +161,11 @@ class DiscreteAuto(Agent):
     def _refit(self) -> None:
         model, stored, random = self._fit(), self.context.memory.stored, self.curiosity.random
         work, discount = self._work(model.belief), discount_for(model.scales, self.context.discount)
+        if refining := is_refining(model, random):
+            redraw(model.belief, random)
         values = solved_values(model.belief, model.scales, discount, work)
-        self.kept = model.kept
-        self._use(first_curiosity(values, model.scales, temper_for(model, stored, random), random))
+        self.kept, temper = model.kept, temper_for(model, stored, refining)
+        self._use(first_curiosity(values, model.scales, temper, random))
         self._weigh_advice(model, values)
         self._sweep(work)
         self.due = stored + max(FEWEST_STEPS, int(stored * GROWTH / self.settings.effort))

@@ -7,16 +7,19 @@ import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.models.graph.belief import END, FLUKES, Belief, Links, blank_belief, link_all
+from fewtrials.models.graph.nearby import nearby_outcomes
 from fewtrials.models.graph.outcomes import (
     FORBIDDEN,
     KINDS,
+    ODD,
     SHARED,
     UNSEEN_WEIGHT,
     predict_outcomes,
 )
 from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
 from fewtrials.models.graph.tally import Counts, totals
-from fewtrials.models.graph.views import views
+from fewtrials.models.graph.trends import reward_trends
+from fewtrials.models.graph.views import parts_of, views
 from fewtrials.spaces.layout import Layout
 from fewtrials.values.index import add_all, find_all, state_index, with_room
 
@@ -67,10 +70,9 @@ class _Fit:
         add_all(self.states, known)
         self.keys = keys = self.states.keys[: self.states.size[0]]
         self.final = self._padded(counts.final, len(keys))
+        parts = parts_of(keys, counts, layout)[: None if shares and splits else 0]
         self.outcomes = outcomes = predict_outcomes(
-            counts,
-            views(keys, counts, layout)[: None if shares and splits else 0],
-            KINDS if shares else SHARED,
+            counts, views(parts), KINDS if shares else SHARED
         )
         self.allowed = outcomes.chance[outcomes.leaf, FORBIDDEN] < 0.5
         self.allowed[: self.seen] = counts.allowed
@@ -79,17 +81,21 @@ class _Fit:
 
         leaf = outcomes.leaf[counts.source, counts.action]
         chance = np.where(outcomes.kind < SHARED, ODD_CHANCE, outcomes.chance[leaf, outcomes.kind])
+        self.nearby = nearby_outcomes(counts, outcomes, shares)
+        chance += self.nearby.chance[self.nearby.way, counts.action]
         tried, untried = rule_strength(counts, chance)
         self.strength = np.full(self.tries.shape, untried)
         self.strength[counts.source, counts.action] = tried
+        self.trust = self.allowed * self.strength / (self.strength + self.tries)
         self.group = leaf * KINDS + outcomes.kind
-        self.rewards = pooled_rewards(
-            counts, self._reward_group(self.group, counts.target), outcomes.chance.size + self.seen
-        )
+        group, lasting = self._reward_group(self.group, counts.target), ~self.final[counts.target]
+        self.trend = reward_trends(counts, parts, group)
+        self.lift = self.trend[counts.source, counts.action] * lasting
+        levelled = counts._replace(reward=counts.reward - self.lift)
+        self.rewards = pooled_rewards(levelled, group, outcomes.chance.size + self.seen)
 
     def predict(self) -> Predicted:
-        outcomes, layout = self.outcomes, self.layout
-        trust = self.allowed * self.strength / (self.strength + self.tries)
+        outcomes, layout, trust = self.outcomes, self.layout, self.trust
         source, action = np.nonzero(trust >= LEAST_SHARE)
         leaf = outcomes.leaf[source, action]
         likely = outcomes.chance[leaf, SHARED:] * trust[source, action, None] >= LEAST_SHARE
@@ -112,16 +118,17 @@ class _Fit:
 
     def links(self, predicted: Predicted) -> Links:
         counts, rewards = self.counts, self.rewards
+        predicted = Predicted._make(map(np.append, predicted, self._borrowed()))
         # A pair whose reward is unusual keeps that offset for outcomes that it has not had yet.
         offset = (rewards.mean - rewards.usual[self.group]) * ~self.final[counts.target]
-        offset = self._by_pair(counts.visits * offset) / self.tries.clip(1)
+        offset = self._by_pair(counts.visits * offset) / self.tries.clip(1) + self.trend
         guess = rewards.usual[self._reward_group(predicted.group, predicted.target)]
         guess += offset[predicted.source, predicted.action] * ~self.final[predicted.target]
         weight = predicted.chance * self.strength[predicted.source, predicted.action]
 
-        real = counts.source, counts.action, counts.target, counts.ends, counts.visits, rewards.mean
+        real = counts.source, counts.action, counts.target, counts.ends, counts.visits
         source, action, target, ends, weight, reward = map(
-            np.concatenate, zip(real, (*predicted[:4], weight, guess), strict=True)
+            np.append, (*real, rewards.mean + self.lift), (*predicted[:4], weight, guess)
         )
         name = ((source * self.actions + action) * len(self.final) + target) * 2 + ends
         _, first, edge = np.unique(name, return_index=True, return_inverse=True)
@@ -143,8 +150,18 @@ class _Fit:
         nodes.doubt[fitted], nodes.wonder[fitted] = self._doubts(predicted)
         variance = self._by_pair(counts.visits**2 * self.rewards.variance)
         nodes.noise[fitted] = variance / self.tries.clip(1) ** 2 * (self.tries + 1)
+        # Or a noisy reward would always seem to need another try more than an unknown one.
+        nodes.noise[fitted][self.tries == 0] = nodes.noise.max()
         nodes.seen[1 : self.seen + 1] = True
         nodes.hazard[self.seen + 1 :] = self._hazard(predicted)[self.seen :]
+
+    def _borrowed(self) -> Predicted:
+        """Edges for the outcomes that other actions had in the same state."""
+        nearby = self.nearby
+        way, action = np.nonzero(nearby.chance * self.trust[nearby.source] >= LEAST_SHARE)
+        source, target, ends = nearby.source[way], nearby.target[way], nearby.ends[way]
+        chance, group = nearby.chance[way, action], self.outcomes.leaf[source, action] * KINDS + ODD
+        return Predicted(source, action, target, ends, chance, group, np.zeros_like(ends))
 
     def _doubts(self, predicted: Predicted) -> tuple[Floats, Floats]:
         """The chances that the rules are wrong, and that an outcome is of a new kind."""

@@ -12,6 +12,7 @@ from fewtrials.models.graph.tally import Counts
 STRENGTHS = np.array([1e-4, 0.5, 4.0, 40.0, 400.0])
 SPREADS = np.array([0.0, 1 / 64, 1 / 8, 1.0, 8.0])  # of like rewards, as shares of their noise
 ROUNDS = 8
+MOST_VISITS = 10.0  # that one edge counts for in the reward of its like
 OUTLIER = 3.0  # standard errors
 
 
@@ -63,7 +64,7 @@ def pooled_rewards(counts: Counts, group: Integers, groups: int) -> Rewards:
     oddness = np.bincount(group, odd, groups) / (size + 1)
     if overall == 0:
         return Rewards(reward, error, usual, oddness)
-    weight = np.minimum(visits, 10.0)
+    weight = np.minimum(visits, MOST_VISITS)
     weights = np.bincount(group, weight, groups).clip(1)
     usual += (
         np.bincount(group, weight * (reward - usual[group]).clip(-reach, reach), groups) / weights

@@ -33,9 +33,14 @@ def strides(changes: Floats) -> list[int]:
     return sorted(chain)
 
 
-def views(keys: Floats, counts: Counts, layout: Layout) -> Integers:
-    """A row for each view, with the number of the value that each state has in it."""
+def parts_of(keys: Floats, counts: Counts, layout: Layout) -> Integers:
+    """A row for each part that varies, with the rank of the value that each state has in it."""
     parts = [part for part in map(_dense, _parts(keys, counts, layout)) if part.any()]
+    return np.array(parts, np.int64).reshape(len(parts), len(keys))
+
+
+def views(parts: Integers) -> Integers:
+    """A row for each view, with the number of the value that each state has in it."""
     found: list[Integers] = []
     for size in range(1, len(parts)):
         if size > 1 and len(found) + math.comb(len(parts), size) > MOST_VIEWS:
@@ -45,7 +50,7 @@ def views(keys: Floats, counts: Counts, layout: Layout) -> Integers:
                 first = _dense(first * (other.max() + 1) + other)
             found.append(first)
     usable = [view for view in found if view.max() < MOST_VALUES]
-    return np.array(usable, np.int64).reshape(len(usable), len(keys))
+    return np.array(usable, np.int64).reshape(len(usable), parts.shape[1])
 
 
 def _parts(keys: Floats, counts: Counts, layout: Layout) -> list[Floats]:
