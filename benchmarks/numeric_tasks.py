@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import numeric_systems as systems
 import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit, TransformAction, TransformReward
+from numeric_systems import system
 
 
 class Task(NamedTuple):
@@ -59,6 +61,48 @@ class Slipping(gym.ActionWrapper):
     def action(self, action: Any) -> Any:
         slips = self.np_random.random() < 0.2
         return int(self.np_random.integers(self.action_space.n)) if slips else action
+
+
+class Late(gym.Wrapper):
+    """Each action takes effect a step late, and nothing shows the one that is waiting."""
+
+    waiting = 0
+
+    def step(self, action: Any) -> Any:
+        action, self.waiting = self.waiting, action
+        return self.env.step(action)
+
+
+class Geared(gym.Wrapper):
+    """A category, drawn for each episode, says whether the actions are reversed."""
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.observation_space = spaces.Tuple([spaces.Discrete(2), env.observation_space])
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        seen, self.gear = self.env.reset(seed=seed)[0], int(self.np_random.integers(2))
+        return (self.gear, seen), {}
+
+    def step(self, action: Any) -> Any:
+        seen, *rest = self.env.step(self.action_space.n - 1 - action if self.gear else action)
+        return (self.gear, seen), *rest
+
+
+class Paid(gym.Wrapper):
+    """Other rewards, from the next observation, whether it ends there, and chance."""
+
+    def __init__(self, name: str, pay: Callable[[Any, bool, np.random.Generator], float]) -> None:
+        super().__init__(gym.make(name))
+        self.pay = pay
+
+    def step(self, action: Any) -> Any:
+        seen, _, ended, *rest = self.env.step(action)
+        return seen, float(self.pay(seen, ended, self.np_random)), ended, *rest
+
+
+def relabelled(name: str, *actions: int) -> gym.Env:
+    return TransformAction(gym.make(name), lambda n: actions[n], spaces.Discrete(len(actions)))
 
 
 class PuddleWorld(gym.Env):
@@ -129,6 +173,7 @@ class Bsuite(gym.Env):
 SWING = {"height_threshold": 0.5, "x_reward_threshold": 1.0}
 CAR, POLE, ARM = "MountainCar-v0", "CartPole-v1", "Acrobot-v1"
 pendulum = partial(levels, "Pendulum-v1", -2, 0, 2)
+hanging = system(systems.swing_up, 3, [-0.1, 0, 3.04, 0], [0.1, 0, 3.24, 0], 250)
 
 TASKS = {
     "MountainCar": Task(partial(gym.make, CAR), 600, -110),
@@ -159,4 +204,42 @@ TASKS = {
     "bsuite-mountain-car": Task(partial(Bsuite, "mountain_car"), 1000, -120),
     "bsuite-cartpole": Task(partial(Bsuite, "cartpole"), 1000, 950),
     "bsuite-swing-up": Task(partial(Bsuite, "cartpole_swingup"), 5000, 100),
+    "Car-five-forces": Task(
+        partial(levels, "MountainCarContinuous-v0", -1, -0.5, 0, 0.5, 1), 2000, 90
+    ),
+    "Car-relabelled": Task(partial(relabelled, CAR, 1, 2, 1, 0, 2, 1), 1000, -110),
+    "Car-geared": Task(lambda: Geared(gym.make(CAR)), 2000, -120),
+    "Car-noisy-pay": Task(
+        partial(Paid, CAR, lambda _, __, random: random.normal(-1, 1)), 1000, -115
+    ),
+    "Car-prize": Task(partial(Paid, CAR, lambda _, ended, __: ended), 1000, 0.95),
+    "Pole-penalty": Task(partial(gym.make, POLE, sutton_barto_reward=True), 500, -0.1),
+    "Pole-noisy-pay": Task(
+        partial(Paid, POLE, lambda _, __, random: random.normal(1, 2)), 500, 460
+    ),
+    "Pole-costs": Task(
+        partial(Paid, POLE, lambda seen, ended, _: -100 * ended - (seen[0] - 1) ** 2), 1000, -100
+    ),
+    "Pole-late": Task(lambda: Late(gym.make(POLE)), 1000, 450),
+    "Pole-geared": Task(lambda: Geared(gym.make(POLE)), 1000, 475),
+    "Acrobot-shaken": Task(partial(changed, ARM, torque_noise_max=0.7), 1000, -100),
+    "Swing-up": Task(
+        lambda: Sensed(hanging(), lambda s, _: [*s[[0, 1, 3]], np.cos(s[2]), np.sin(s[2])]),
+        3000,
+        190,
+    ),
+    "Reach": Task(
+        system(systems.reach, 5, [-1, -1, 0, 0, -1, -1], [1, 1, 0, 0, 1, 1], 50), 2000, -15
+    ),
+    "Park": Task(system(systems.park, 3, [-1, 0, -1], [1, 0, 1], 100), 2000, -25),
+    "Two-rooms": Task(system(systems.two_rooms, 4, [0.1, 0.1], [0.2, 0.2], 200), 2000, -40),
+    "Cliff": Task(system(systems.cliff, 4, [0.05, 0.05], [0.15, 0.15], 200), 2000, -30),
+    "Ball-and-beam": Task(
+        system(systems.ball_and_beam, 3, [-0.5, 0, -0.05], [0.5, 0, 0.05], 200), 1000, 175
+    ),
+    "Tanks": Task(system(systems.tanks, 3, [1, 1], [3, 3], 100), 1000, -35),
+    "Inventory": Task(system(systems.inventory, 4, [0, 0], [10, 0], 100), 2000, 140),
+    "Cash-in": Task(system(systems.cash_in, 2, [0], [1], 50), 500, 0.75),
+    "Quiz": Task(system(systems.quiz, 2, [-1, -1], [1, 1], 20), 500, 15),
+    "Bandit": Task(system(systems.bandit, 4, [-1] * 3, [1] * 3, 1), 500, 0.5),
 }
