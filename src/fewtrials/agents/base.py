@@ -105,6 +105,10 @@ class Agent(ABC):
     def think(self) -> None:  # noqa: B027
         """There is time now: do the long thinking that is due."""
 
+    def may_pause(self) -> bool:
+        """Whether a rig is expected to wait for long thinking here, within an episode."""
+        return False
+
     def settle(self) -> None:  # noqa: B027
         """Bring `policy` up to date with all steps, without changing how training goes on."""
 

@@ -32,6 +32,7 @@ from fewtrials.spaces.sensor import Sensor
 # The keywords that are or name code, which a run file cannot hold.
 GUARDS = ("forbid", "fallback", "controller")
 FUNCTIONS = (*GUARDS, "model", "advice", "teacher")
+STALE = 1.1  # a rig's policy is renewed when the steps have grown by this factor
 
 
 class Parts:
@@ -187,6 +188,17 @@ class Parts:
     def counts(self) -> tuple[int, int]:
         """Real steps and finished episodes."""
         return self.memory.taken, self.memory.finished
+
+    def is_stale(self) -> bool:
+        """Whether the policy is well behind the last gap, or before the first, the last step."""
+        memory = self.memory
+        gap = memory.record.episodes.steps[memory.finished - 1] if memory.finished else memory.taken
+        return self.torn or bool(gap > STALE * self.settled)
+
+    def use_pause(self) -> None:
+        """A rig can wait now, and could not in `policy`."""
+        if self.memory.taken > STALE * self.settled:
+            self.settle()
 
     def settle(self) -> None:
         """Bring the policy up to date."""

@@ -11,8 +11,6 @@ from fewtrials.run.export.standalone import entries_of
 from fewtrials.run.parts import Parts
 from fewtrials.spaces.leaves import shaped
 
-STALE = 1.25  # within an episode, the policy is renewed when the steps have grown by this factor
-
 
 class UnknownState(FewtrialsError):
     """A fitted log has no answer in this state."""
@@ -45,7 +43,7 @@ class Policy:
 
     def index(self, observation: Any, mask: Any, first: bool) -> int:
         parts = self.parts
-        if parts.settled != parts.memory.taken and self._is_stale():
+        if parts.settled != parts.memory.taken and parts.is_stale():
             parts.settle()
         observation = self._in_form(observation)
         self._sense(observation, first)
@@ -117,8 +115,3 @@ class Policy:
                     self._masks[key] = allowed | self._masks.get(key, False)
             self._rows_read = memory.stored
         return self._masks
-
-    def _is_stale(self) -> bool:
-        memory, settled = self.parts.memory, self.parts.settled
-        last_ending = memory.record.episodes.steps[memory.finished - 1] if memory.finished else 0
-        return bool(last_ending > settled or memory.taken >= STALE * settled)

@@ -222,6 +222,7 @@ class Run(Teachable, Keepable):
     def abandon(self) -> None:
         """End the open episode as truncated. The next `act` starts a new one."""
         self._cut_episode()
+        self.parts.use_pause()
         if self.journal and self.journal.is_open():
             self.journal.checkpoint()
 

@@ -1,6 +1,7 @@
 """Ways to get a run: train a new one, or load one from its file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from fewtrials.agents import agent_class
@@ -88,8 +89,10 @@ def load(
         env = parts.recipe.name
     if env is not None:
         run.attach(env, env_kwargs)
-    elif parts.recipe.name is None and not parts.is_offline():  # it may well come from a rig
+    elif (out or parts.recipe.name is None) and not parts.is_offline():  # a rig may well go on
         warm_up(parts)
+        with suppress(FewtrialsError):  # a run that has diverged can still be opened
+            parts.use_pause()
     if not in_place and not isinstance(out, bool):
         run.write_to(out, overwrite)
     return run

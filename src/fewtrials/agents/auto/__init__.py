@@ -12,6 +12,7 @@ from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State
 from fewtrials.engine.bound import for_python
 from fewtrials.engine.contracts import Actor
+from fewtrials.memory.record import DEPTH
 from fewtrials.memory.steps import Step
 from fewtrials.spaces.layout import Layout
 
@@ -125,6 +126,9 @@ class AutoAgent(Agent):
 
     def think(self) -> None:
         self.method.think()
+
+    def may_pause(self) -> bool:
+        return self.settings.may_think(self.on_rig, int(self.context.memory.record.counts[DEPTH]))
 
     def settle(self) -> None:
         if self.answerer is self.method:

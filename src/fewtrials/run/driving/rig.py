@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from fewtrials.arrays import Flags
@@ -114,6 +115,8 @@ class Rig:
             with self.parts.learning():
                 self.parts.actor().observe(step)
             self.parts.agent.check()
+            if step.terminated or step.truncated or self.parts.agent.may_pause():
+                self.parts.use_pause()
 
     def _finish_writing(self, journal: Journal) -> None:
         try:
@@ -130,7 +133,7 @@ class Rig:
         if self._room <= 0 or self._agent is not self.parts.agent:
             self._make_room()
         if journal and (journal is not self._begun or journal.is_behind() or not journal.is_open()):
-            journal.begin()
+            journal.begin(in_haste=True)
             self._begun = journal
 
     def _make_room(self) -> None:
@@ -145,3 +148,4 @@ def warm_up(parts: Parts) -> None:
     """Load or compile what a rig calls, so that the first `act` is as quick as any other."""
     if not parts.settings.restore and parts.memory.stored == parts.memory.taken:
         Rig(parts, None, float)
+        import_module("filelock")

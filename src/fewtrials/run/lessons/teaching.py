@@ -90,7 +90,7 @@ class Teaching:
         if self.advice.is_behind():
             self.advice.catch_up()
         if self._heeded != self.advice.revision:
-            self._heeded, self.parts.settled = self.advice.revision, -1
+            self._heeded = self.advice.revision
             self.parts.agent.heed()
 
     def act(self, observation: Floats, mask: Flags) -> int:

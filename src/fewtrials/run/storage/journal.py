@@ -1,6 +1,7 @@
 """Keeps a run's file up to date."""
 
 import itertools
+import math
 import secrets
 import threading
 from collections.abc import Iterable, Iterator
@@ -98,15 +99,21 @@ class Journal:
                 if not was_open:
                     self.release()
 
-    def begin(self) -> None:
-        """Call this before steps are taken, so that a refusal or a full disk costs none."""
+    def begin(self, in_haste: bool = False) -> None:
+        """Call this before steps are taken, so that a refusal or a full disk costs none.
+
+        In haste, the agent's state is left to the next `catch_up`.
+        """
         with self.lock:
             # Replaying stored steps would not tell the agent of a cut, or of steps left out.
             if self._draft and self._learned != self._standing():
                 self.release()
             self.open()
             if not self._draft:
-                self._write(self._learned != self._standing(), entries.header(self.parts))
+                changed = self._learned != self._standing()
+                self._write(changed and not in_haste, entries.header(self.parts))
+                if changed and in_haste:
+                    self._last_checkpoint = -math.inf
 
     def keep(self) -> None:
         """Write what is new between steps."""
