@@ -41,8 +41,8 @@ def recent_return(memory: Memory, since: int) -> float | None:
 
 
 def _repeats(memory: Memory) -> bool:
-    seen = memory.steps.observation[-MOST_ROWS:]
-    return len(seen) >= 50 and len(np.unique(seen, axis=0)) <= len(seen) / 2
+    counts = np.unique(memory.steps.observation[-MOST_ROWS:], axis=0, return_counts=True)[1]
+    return bool(counts.sum() >= 50 and (counts > 1).mean() > 0.5)
 
 
 def _falls_short(numeric: NumericAuto) -> bool:
