@@ -89,6 +89,25 @@ def test_the_last_reward_may_depend_on_the_state_and_the_action():
     assert answers(ft.train(env, steps=100, seed=0), -0.8, -0.3, 0.3, 0.8) == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("last", [lambda x: x, lambda x: 0.0, lambda x: -99.0, lambda x: x + 0.7])
+def test_a_wrong_turn_is_avoided_whatever_the_last_observation_shows(last):
+    def lock(x, action):
+        notch = int((x + 1) / 0.7)
+        if action != notch % 2:
+            return last(x), 0.0, True
+        return x + 0.7, float(notch == 2), notch == 2
+
+    runs = (ft.train(Rules(lock), episodes=60, seed=seed) for seed in range(4))
+    assert [answers(run, -0.65, 0.05, 0.7) for run in runs] == [[0, 1, 0]] * 4
+
+
+def test_an_ending_may_depend_on_a_state_that_the_next_one_does_not_show():
+    draws = np.random.default_rng(0)
+    quiz = Rules(lambda x, action: (draws.uniform(-1, 1), 1.0, action != (x > 0)))
+    run = ft.train(TimeLimit(quiz, 20), steps=100, seed=0)
+    assert answers(run, -0.8, -0.3, 0.3, 0.8) == [0, 0, 1, 1]
+
+
 def test_a_worn_part_is_replaced_and_a_new_one_is_kept():
     # Replacing every 8 or 9 steps is best: a cycle of n steps costs 4 + 0.05 n (n - 1).
     env = Rules(lambda wear, action: (0.0, -4, False) if action else (wear + 0.1, -wear, False))
@@ -124,6 +143,25 @@ def test_a_rig_without_gaps_learns_late_unless_told_never_to_pause(think, thinks
     assert (run.summary().expected_return is not None) == thinks
     run.think()
     assert answers(run, 1.0, 3.0) == [1, 0]
+
+
+@pytest.mark.parametrize("task", ["CartPole-v1", "FrozenLake-v1"])
+def test_a_rig_renews_its_policy_between_episodes_and_not_when_asked(task, monkeypatch, tmp_path):
+    env = gym.make(task, max_episode_steps=30)
+    with ft.Run(env.observation_space, env.action_space, out=tmp_path / "rig.ft") as run:
+        for _ in range(4):
+            observation, over = env.reset(seed=run.steps)[0], False
+            while not over:
+                observation, reward, *ends, _ = env.step(run.act(observation))
+                run.observe(reward, observation, *ends)
+                over = any(ends)
+        assert run.steps / 1.1 <= run.parts.settled <= run.steps
+        for _ in range(20):  # an episode that is still open
+            run.act(observation)
+            run.observe(0.0, observation)
+    for asked in (run, ft.load(tmp_path / "rig.ft")):
+        monkeypatch.setattr(asked.parts.agent, "settle", pytest.fail)
+        assert asked.policy(observation) in env.action_space
 
 
 def test_a_one_hot_board_goes_to_the_discrete_method():
@@ -189,6 +227,15 @@ class Berth(gym.Env):
         self.gap -= self.speed
         reward = -100.0 if self.gap <= 0 and self.speed > 1.5 else -1.0
         return np.array([self.gap, self.speed]), reward, self.gap <= 0, False, {}
+
+
+def test_a_dear_ending_is_not_taken_as_the_quickest_way_out_of_small_costs():
+    class Costs(gym.Wrapper):
+        def step(self, action):
+            seen, _, fell, *rest = self.env.step(action)
+            return seen, -100.0 * fell - (seen[0] - 1) ** 2, fell, *rest
+
+    assert solved(Costs(gym.make("CartPole-v1")), steps=400, mark=-100, seeds=2) == 2
 
 
 def test_when_every_ending_is_dear_it_tries_other_ways_to_end():

@@ -137,8 +137,27 @@ def test_a_noisy_sensor_is_told_from_a_noisy_system(own, sensor):
         read=lambda x, random: random.normal(x, sensor),
     )
     model = model_of(steps)
-    found = np.array([model.residuals.std(), model.blur[0]]) * model.encoding.scale
+    found = np.array([np.std(model.residuals[0]), model.blur[0]]) * model.encoding.scale
     np.testing.assert_allclose(found, [own, sensor], atol=0.06)
+
+
+def test_actions_that_slip_leave_the_law_exact_and_become_that_actions_noise():
+    def move(x, action, random):
+        return 0.9 * x + (action != (random.random() < 0.15)) - 0.5
+
+    model = model_of(walk(move, [0.0], 100))
+    (scale,), functions = model.encoding.scale, model.world.functions
+    np.testing.assert_allclose(functions.linear[0, 0, :2], [-0.1, 0.5 / scale], atol=0.002)
+    for action, slip in enumerate([1.0, -1.0]):
+        assert set(np.round(scale * model.residuals[action].ravel(), 1)) == {0.0, slip}
+
+
+def test_an_action_that_always_runs_into_a_wall_is_learned():
+    steps = walk(lambda x, action, random: [(0.0, 4.0, 8.0, 12.0)[action]], [0.0], 100, actions=4)
+    model = model_of(steps)
+    inputs = np.column_stack([np.zeros(4), model.world.codes, np.ones(4)])
+    reached = model.world.functions.linear[0, 0] @ inputs.T * model.encoding.scale
+    np.testing.assert_allclose(reached + model.encoding.centre, [0, 4, 8, 12], atol=0.1)
 
 
 def test_only_what_the_actions_reach_or_depend_on_is_rehearsed():

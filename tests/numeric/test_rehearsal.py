@@ -9,11 +9,15 @@ from scipy.interpolate import RegularGridInterpolator
 
 import fewtrials as ft
 from fewtrials.agents.auto.planning import Planner
-from fewtrials.learners.rehearsed.rehearsal import Luck
-from fewtrials.learners.rehearsed.rules import Grid, Rule, linear_rule, score
+from fewtrials.learners.rehearsed.improvement import improve
+from fewtrials.learners.rehearsed.rehearsal import VALUE, Luck
+from fewtrials.learners.rehearsed.rules import Grid, Policy, Rule, linear_rule, score
+from fewtrials.learners.rehearsed.search import search
 from fewtrials.learners.rehearsed.stage import Stage
+from fewtrials.memory.steps import blank_steps
 from fewtrials.models.numeric.fitting import fit_model
 from fewtrials.models.numeric.world import LANES, singles
+from fewtrials.spaces.layout import layout_of
 
 
 @settings(max_examples=25)
@@ -50,6 +54,22 @@ def test_forty_rehearsed_steps_end_where_real_ones_do():
         real = env.step(2)[0]
     stage = Stage(model, Planner(model, 200, None, random)._cautious_aim(), start, 40, random)
     states, right = stage.inputs(start), linear_rule(np.outer([0, 0, 1], [0, 0, 1]))
-    calm = Luck(np.array([0]), singles(np.zeros((4, 1))), np.zeros((1, LANES), np.uint32))
+    calm = Luck(np.array([0]), singles(np.zeros((4, 3, 1))), np.zeros((1, LANES), np.uint32))
     stage.run(right, states, calm, 40)
     assert states[0, :2, 0] == pytest.approx(model.encoding.encode(real), abs=0.03)
+
+
+def test_policy_iteration_finds_a_rule_that_no_line_gives():
+    random, steps = np.random.default_rng(0), blank_steps(300, 3, 2)
+    steps.observation[:], steps.next_observation[:] = random.uniform(-1, 1, (2, 300, 3))
+    steps.action[:], steps.mask[:] = random.integers(2, size=300), True
+    steps.reward[:] = steps.observation[:, :2].prod(axis=1) * (2 * steps.action - 1)
+    layout = layout_of([-1] * 3, [1] * 3, whole=False, category=False)
+    model = fit_model(layout, steps, np.zeros((0, 0)), random, tune=True)
+    stage = Stage(model, Planner(model, 5, None, random)._cautious_aim(), model.starts, 5, random)
+    blank = linear_rule(np.zeros((2, 4)))
+    improved, line = improve(stage, blank, 8, 5, random), search(stage, [blank], 10, 8, random)
+    assert stage.play(improved, random)[VALUE].mean() > 1.2 * stage.play(line, random)[VALUE].mean()
+    corners = [(0.6, 0.6, 0), (0.6, -0.6, 0), (-0.6, 0.6, 0), (-0.6, -0.6, 0)]
+    policy = Policy(model.encoding, improved)
+    assert [policy.act(np.array(at), np.ones(2, bool)) for at in corners] == [1, 0, 0, 1]

@@ -1,6 +1,7 @@
 """`auto` for numeric observations: fit a model, rehearse in it, and go where nothing is known."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -51,7 +52,9 @@ class NumericAuto(Agent):
     def act(self, observation: Floats, mask: Flags) -> int:
         advice = self.context.advice
         advised = self.mode == ADVICE and self._has_advice()
-        dither = DITHER / (1 + self.thought / 200) / (5 if advised or self.trusting else 1)
+        # Where episodes last a step or two, there is nowhere to go, only other actions to try.
+        dither = max(DITHER, 0.5 * self.memory.finished / (1 + self.memory.stored))
+        dither /= (1 + self.thought / 200) * (5 if advised or self.trusting else 1)
         if self.random.uniform() < dither or not (self.thought or advised):
             return any_at_least(0.0, np.zeros(len(mask)), mask, self.random)
         if advice and advised:
@@ -194,8 +197,10 @@ class NumericAuto(Agent):
             heeding = planner.random.random() < 0.5 if here is None else self.mode == ADVICE
             if heeding and self._has_advice():  # it may know of something that the model does not
                 return ADVICE
-            if self.plan.ends and model.ends_dearly:  # a gentler arrival might cost less
-                self.scout = planner.end_elsewhere(self.scout, here, self.settings.effort)
+            if self.plan.ends and model.ends_dearly:  # a gentler ending, or none, might cost less
+                lasting = model.graded and self.memory.finished % 2
+                seek = planner.last_out if lasting else partial(planner.end_elsewhere, here=here)
+                self.scout = seek(self.scout, effort=self.settings.effort)
                 return SCOUT
             self.scout, promising = planner.explore(self.scout, here, self.settings.effort)
             if promising:

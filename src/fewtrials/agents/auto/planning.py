@@ -8,9 +8,10 @@ import numpy as np
 
 from fewtrials.arrays import Floats
 from fewtrials.learners.rehearsed.grid import fits_grid, iterate_values
+from fewtrials.learners.rehearsed.improvement import improve
 from fewtrials.learners.rehearsed.rehearsal import LIFE, RETURN, VALUE, Aim
 from fewtrials.learners.rehearsed.rules import Policy, Rule
-from fewtrials.learners.rehearsed.search import HIDDEN, search
+from fewtrials.learners.rehearsed.search import search
 from fewtrials.learners.rehearsed.stage import Stage
 from fewtrials.models.numeric.fitting import Model
 from fewtrials.models.numeric.regression import DRAWS
@@ -50,14 +51,19 @@ class Planner:
         stage = Stage(model, self._cautious_aim(), self._starts(), self.steps, random)
         generations = max(2, round(effort * (10 if thorough else 5)))
         blocks = 2 * DRAWS if thorough else DRAWS // 2
-        linear = search(stage, 0, [self._carried(last.linear), *hints], generations, blocks, random)
+        known = [self._carried(last.linear), *hints]
+        if model.graded and model.ends_dearly:
+            known.append(self.last_out(last.linear, effort).rule)
+        linear = search(stage, known, generations, blocks, random)
         network, rules = self._carried(last.network), [linear]
         axes = len(model.world.moving)
         if fits_grid(model) and (thorough or axes < 4):
             nodes = int(effort * (4000 if thorough or axes < 3 else 1500) * axes)
             rules.insert(0 if axes < 4 else 1, iterate_values(stage, nodes, margin=0.5))
-        if axes > 2:
-            network = search(stage, HIDDEN, [linear, network], generations, blocks, random)
+        if axes > 2 and (thorough or model.graded):
+            rounds = max(1, round(effort * (8 if not thorough else 32 if model.graded else 12)))
+            reach = min(self.steps, 50 if model.graded or model.only_survival else 100)
+            network = improve(stage, network, rounds, reach, random)
             rules.append(network)
         best = self._best(stage, rules, DRAWS if thorough else 2)
         plan = Plan(Policy(encoding, best), Policy(encoding, linear), Policy(encoding, network))
@@ -78,13 +84,27 @@ class Planner:
         aim = self._curious_aim(model.finishes)._replace(discount=self.discount, at_end=True)
         return Policy(model.encoding, self._scout(aim, self.steps, last, here, effort)[0])
 
+    def last_out(self, last: Policy, effort: float) -> Policy:
+        """A policy that shuns dear endings, and hopes for better rewards than were seen.
+
+        A search for the best return would miss it: to fail late costs more than to fail at once.
+        """
+        model, rewards = self.model, self.model.world.rewards.copy()
+        rewards[0, 1] += np.ptp(rewards[0])
+        rewards[1] *= 10
+        wary = model._replace(world=model.world._replace(rewards=rewards))
+        aim = self._cautious_aim()._replace(caution=0.0)
+        stage = Stage(wary, aim, model.starts, self.steps, self.random)
+        rule = search(stage, [self._carried(last)], max(2, round(8 * effort)), 2, self.random)
+        return Policy(model.encoding, rule)
+
     def _scout(
         self, aim: Aim, steps: int, last: Policy, here: Floats | None, effort: float
     ) -> tuple[Rule, float]:
         model, random = self.model, self.random
         starts = model.starts if here is None else model.encoding.coordinates(here[None])
         stage = Stage(model, aim, starts, steps, random)
-        rules = [search(stage, 0, [self._carried(last)], max(2, round(4 * effort)), 2, random)]
+        rules = [search(stage, [self._carried(last)], max(2, round(4 * effort)), 2, random)]
         if len(model.world.moving) <= 2:
             rules.append(iterate_values(stage, int(effort * 2000), margin=2.0))
         best = self._best(stage, rules, 2)
@@ -110,9 +130,9 @@ class Planner:
     def _best(self, stage: Stage, rules: Sequence[Rule], blocks: int) -> Rule:
         """A later rule must be clearly better, since it has more freedom to exploit errors.
 
-        The largest errors are about where episodes end, while few have ended.
+        Where only endings count, the largest errors are about them, while few are known.
         """
-        endings = len(self.model.finishes) if stage.aim.greed else 0
+        endings = len(self.model.finishes) if stage.aim.greed and not self.model.graded else 0
         margin = 0.02 + (0.6 / math.sqrt(endings) if endings else 0.0)
         luck = self.random.integers(2**32)
         values = [stage.play(r, np.random.default_rng(luck), blocks)[VALUE, 0] for r in rules]

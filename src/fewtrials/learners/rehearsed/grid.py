@@ -77,12 +77,13 @@ def _lay_out(model: Model, nodes: int, margin: float) -> tuple[Grid, Floats]:
 
 def _lucks(model: Model, grid: Grid) -> list[Singles]:
     """Noise for the outcomes of a move. Interpolation already blurs as much as faint noise."""
-    world, noise = model.world, model.residuals.std(axis=0)
-    noisy = world.moving[noise[world.moving] > 0.3 * grid.spacing]
+    world, noise = model.world, np.array([own.std(axis=0) for own in model.residuals]).T
+    noisy = world.moving[noise[world.moving].mean(axis=1) > 0.3 * grid.spacing]
     patterns = np.array([[1, 1, 1, 1], [-1, -1, -1, -1], [1, -1, 1, -1], [-1, 1, -1, 1]])
-    lucks = np.zeros((4 if len(noisy) > 1 else 2, world.size + world.features, 1), np.float32)
-    lucks[:, noisy] = (patterns[: len(lucks), : len(noisy)] * noise[noisy])[..., None]
-    return list(lucks)
+    lucks = np.zeros((4 if len(noisy) > 1 else 2, world.size + world.features, len(world.codes)))
+    lucks[:, : world.size] = np.transpose([own.mean(axis=0) for own in model.residuals])
+    lucks[:, noisy] += patterns[: len(lucks), : len(noisy), None] * noise[noisy]
+    return list(singles(lucks[..., None]))
 
 
 @routine

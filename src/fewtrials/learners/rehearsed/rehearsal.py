@@ -52,7 +52,7 @@ class Luck(NamedTuple):
     """All that is random in a rehearsal. Lanes with equal places have equal luck."""
 
     draws: Integers  # of the model, one for each block
-    shocks: Singles  # [each coordinate's change and then each feature's reading, 2ⁿ steps]
+    shocks: Singles  # [each coordinate's change and then each feature's reading, action, 2ⁿ steps]
     places: NDArray[np.uint32]  # [block, lane]: where its shocks begin
 
 
@@ -66,31 +66,34 @@ def rehearse(
     outputs = np.zeros((size + FORBIDDEN + 1, lanes), np.float32)
     seen = np.zeros((world.features, lanes), np.float32)
     scores = np.zeros((len(rule.units), lanes), np.float32)
+    chosen = np.zeros(lanes, np.float32)
     room = np.zeros(MOST_INPUTS * LANES, np.float32)
     reward, last = outputs[size + REWARD], outputs[size + LAST_REWARD]
     chance, spare = outputs[size + ENDING], outputs[size + FORBIDDEN]
     for block in range(len(states)):
-        inputs, draw, weight = states[block], luck.draws[block], ONE
+        inputs, draw, places, weight = states[block], luck.draws[block], luck.places[block], ONE
         results[ALIVE, block] = ONE
         for step in range(steps):
             for feature in range(world.features):
                 seen[feature] = ZERO
                 add_scaled(seen[feature], inputs[feature], ONE)
                 if world.blurred:
-                    _shake(seen[feature], luck.shocks[size + feature], luck.places[block], step)
+                    _shake(seen[feature], luck.shocks[size + feature], chosen, places, step)
             score(rule, seen, scores)
             for place in range(len(world.restricted)):
                 evaluate(functions, size + FORBIDDEN + place, draw, inputs, spare, room)
                 _bar(scores[world.restricted[place]], spare)
-            _choose(world, scores, inputs, spare, chance)
+            _choose(world, scores, inputs, spare, chosen)
             evaluate(functions, size + REWARD, draw, inputs, reward, room)
             evaluate(functions, size + LAST_REWARD, draw, inputs, last, room)
             for entry in world.moving:
                 evaluate(functions, entry, draw, inputs, outputs[entry], room)
-                _shake(outputs[entry], luck.shocks[entry], luck.places[block], step)
+                _shake(outputs[entry], luck.shocks[entry], chosen, places, step)
+            if not world.ends_on_arrival:
+                ending_chance(world, draw, inputs, chance, room)
             move(world, inputs, outputs)
-            evaluate(functions, size + ENDING, draw, inputs, chance, room)
-            ending_chance(world, draw, inputs, chance)
+            if world.ends_on_arrival:
+                ending_chance(world, draw, inputs, chance, room)
             mix_rewards(world, reward, last, chance)
             _bonus(aim, inputs, spare, last)
             if not _tally(results, block, weight, aim, reward, spare, chance):
@@ -100,10 +103,13 @@ def rehearse(
 
 
 @kernel
-def _shake(values: Singles, shocks: Singles, places: NDArray[np.uint32], step: int) -> None:
-    last = np.uint32(len(shocks) - 1)
+def _shake(
+    values: Singles, shocks: Singles, actions: Singles, places: NDArray[np.uint32], step: int
+) -> None:
+    last = np.uint32(shocks.shape[1] - 1)
     for lane in range(len(values)):
-        values[lane] += shocks[np.uint32(places[lane] + np.uint32(step)) & last]
+        place = np.uint32(places[lane] + np.uint32(step)) & last
+        values[lane] += shocks[np.uint32(actions[lane]), place]
 
 
 @kernel

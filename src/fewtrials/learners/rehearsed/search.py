@@ -1,4 +1,4 @@
-"""The cross-entropy method (Rubinstein, 1999) over linear rules and small networks."""
+"""The cross-entropy method (Rubinstein, 1999) over linear rules."""
 
 from collections.abc import Sequence
 
@@ -8,69 +8,49 @@ from fewtrials.arrays import Floats
 from fewtrials.learners.rehearsed.rehearsal import LIFE, VALUE
 from fewtrials.learners.rehearsed.rules import Rule, no_grid
 from fewtrials.learners.rehearsed.stage import Stage
-from fewtrials.models.numeric.world import singles
 
 POPULATION = 64
 ELITE = 10
-HIDDEN = 6
 SHORTEST = 100  # steps of a rehearsal
 
 
 class Family:
-    """Rules with that many hidden units, as vectors. They ignore what does not matter."""
+    """Linear rules as vectors. They ignore what does not matter."""
 
-    def __init__(self, stage: Stage, hidden: int) -> None:
+    def __init__(self, stage: Stage) -> None:
         model = stage.model
-        self.actions, self.hidden = len(model.world.codes), hidden
+        self.actions = len(model.world.codes)
         self.heeded = np.append(np.isin(model.encoding.owners, model.world.moving), True)
-        self.weights = (self.actions + hidden) * int(self.heeded.sum())
-        self.size = self.weights + self.actions * hidden
 
     def rules(self, vectors: Floats) -> Rule:
-        units = np.zeros((self.actions + self.hidden, len(self.heeded), len(vectors)), np.float32)
-        units[:, self.heeded] = vectors.T[: self.weights].reshape(len(units), -1, len(vectors))
-        outputs = vectors.T[self.weights :].reshape(self.actions, self.hidden, len(vectors))
-        return Rule(units, singles(outputs), no_grid(self.actions))
+        units = np.zeros((self.actions, len(self.heeded), len(vectors)), np.float32)
+        units[:, self.heeded] = vectors.T.reshape(self.actions, -1, len(vectors))
+        outputs = np.zeros((self.actions, 0, len(vectors)), np.float32)
+        return Rule(units, outputs, no_grid(self.actions))
 
-    def vector(self, rule: Rule, random: np.random.Generator) -> Floats:
-        """A rule of this family or a linear one, which gets hidden units that do nothing yet."""
-        units = random.normal(size=(self.actions + self.hidden, self.heeded.sum()))
-        outputs = np.zeros((self.actions, self.hidden))
-        units[: len(rule.units)] = rule.units[:, self.heeded, 0]
-        outputs[:, : rule.outputs.shape[1]] = rule.outputs[..., 0]
-        # Only differences of scores count, so their level and scale are free.
-        units[: self.actions] -= units[: self.actions].mean(axis=0)
-        scale = (
-            np.sqrt(np.mean(units[: self.actions] ** 2) + np.sum(outputs**2) / units.size) or 1.0
-        )
-        units[: self.actions] /= scale
-        return np.concatenate([units.ravel(), outputs.ravel() / scale])
+    def vector(self, rule: Rule) -> Floats:
+        """Only differences of scores count, so their level and scale are free."""
+        units = rule.units[:, self.heeded, 0] - rule.units[:, self.heeded, 0].mean(axis=0)
+        return np.asarray(units.ravel() / (units.std() or 1.0))
 
     def guesses(self, count: int, random: np.random.Generator) -> Floats:
         """Random vectors. Half treat the actions as levels of one force, and heed few features."""
-        vectors, inputs = random.normal(size=(count, self.size)), int(self.heeded.sum())
-        pushes = random.normal(size=(count // 2, 1, inputs))
+        vectors = random.normal(size=(count, self.actions, self.heeded.sum()))
+        pushes = random.normal(size=(count // 2, 1, self.heeded.sum()))
         pushes *= np.where(random.random(pushes.shape) < 0.5, 1.7, 0.1)
-        ranked = np.linspace(-1, 1, self.actions)[:, None] * pushes
-        vectors[: count // 2, : self.actions * inputs] = ranked.reshape(count // 2, -1)
-        return vectors
+        vectors[: count // 2] = np.linspace(-1, 1, self.actions)[:, None] * pushes
+        return vectors.reshape(count, -1)
 
 
 def search(
-    stage: Stage,
-    hidden: int,
-    known: Sequence[Rule],
-    generations: int,
-    blocks: int,
-    random: np.random.Generator,
+    stage: Stage, known: Sequence[Rule], generations: int, blocks: int, random: np.random.Generator
 ) -> Rule:
     """The best rule found, starting from known ones and from guesses."""
-    family, steps = Family(stage, hidden), stage.horizon
-    vectors = family.guesses(2 * POPULATION, random)
+    family, steps = Family(stage), stage.horizon
+    vectors, share = family.guesses(2 * POPULATION, random), POPULATION // len(known)
     for place, rule in enumerate(known):
-        share = POPULATION * (2 if hidden else 1) // len(known)
         near = vectors[::-1][place * share : (place + 1) * share]
-        near[:] = family.vector(rule, random) + np.linspace(0, 0.6, share)[:, None] * near
+        near[:] = family.vector(rule) + np.linspace(0, 0.6, share)[:, None] * near
     for generation in range(generations):
         # The first generation is twice as large, so it gets twice the blocks.
         results = stage.play(

@@ -18,9 +18,10 @@ class Stage:
     ) -> None:
         self.model, self.aim, self.starts, self.horizon = model, aim, starts, horizon
         # Real residuals keep what a normal distribution would lose: rare jumps, and correlations.
-        changes = model.residuals[random.integers(len(model.residuals), size=SHOCKS)]
+        luck = random.random(SHOCKS)
         readings = model.blur * random.standard_normal((SHOCKS, len(model.blur)))
-        self.shocks = singles(np.column_stack([changes, readings]).T)
+        changes = [own[(luck * len(own)).astype(np.int64)] for own in model.residuals]
+        self.shocks = singles(np.stack([np.hstack([own, readings]).T for own in changes], axis=1))
 
     def play(
         self, rules: Rule, random: np.random.Generator, blocks: int = DRAWS, steps: int = 0
@@ -30,15 +31,21 @@ class Stage:
         each = LANES // count
         starts = self.starts[random.integers(len(self.starts), size=(blocks, each))]
         states = self.inputs(np.tile(starts, (1, count, 1)).reshape(blocks * LANES, -1))
-        places = np.tile(random.integers(SHOCKS, size=(blocks, each), dtype=np.uint32), count)
-        luck = Luck(np.arange(blocks) * max(1, DRAWS // blocks) % DRAWS, self.shocks, places)
-        results = self.run(rules, states, luck, steps or self.horizon)
+        results = self.run(rules, states, self.luck(blocks, random, count), steps or self.horizon)
         by_rule = results.reshape(-1, blocks, count, each).swapaxes(1, 2)
         return by_rule.reshape(len(results), count, -1)
 
+    def luck(self, blocks: int, random: np.random.Generator, rules: int = 1) -> Luck:
+        places = random.integers(SHOCKS, size=(blocks, LANES // rules), dtype=np.uint32)
+        draws = np.arange(blocks) * max(1, DRAWS // blocks) % DRAWS
+        return Luck(draws, self.shocks, np.tile(places, rules))
+
     def inputs(self, coordinates: Floats) -> Singles:
+        return self.blocks(self.model.encoding.features(coordinates))
+
+    def blocks(self, features: Floats) -> Singles:
         """States [block, input, lane]. The last block is filled up with zeros."""
-        features, codes = self.model.encoding.features(coordinates), self.model.world.codes
+        codes = self.model.world.codes
         padded = np.pad(features, ((0, -len(features) % LANES), (0, codes.shape[1])))
         return singles(padded.reshape(-1, LANES, padded.shape[1]).swapaxes(1, 2))
 

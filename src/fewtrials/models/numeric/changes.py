@@ -8,15 +8,18 @@ from scipy.linalg import solveh_banded
 from fewtrials.arrays import Flags, Floats
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import Kernel
-from fewtrials.models.numeric.regression import Fit, Sample, regress
+from fewtrials.models.numeric.regression import Fit, Sample, kinds, regress
+from fewtrials.models.numeric.slips import allow_for_slips
 
 FAINT = 0.004  # standard deviations; a sensor's noise below this does no harm
 MOST_SMOOTHING = 30.0
+MODES = 8  # an integer with no more values may switch between laws
+OWN_NOISE = 15  # steps from which an action has noise of its own
 
 
 class Changes(NamedTuple):
     fits: list[Fit]
-    residuals: Floats  # [step, coordinate], without exceptions and the sensors' share
+    residuals: list[Floats]  # for each action [step, coordinate]: the system's own noise
     blur: Floats  # the standard deviation of each sensor
     unexplained: Floats  # the share of each change's variance that the fit misses
 
@@ -28,21 +31,28 @@ def fit_changes(
 
     def fit(entry: int, kernel: Kernel, ordinary: Flags, tune: bool) -> Fit:
         # A switch's rare flips are all that it does, so they are no exceptions.
-        groups = None if data.whole[entry] else data.steps.action
+        groups = None if data.whole[entry] else situations
         sample = Sample(data.departures(), data.changes()[:, entry], ordinary, groups)
         return regress(sample, kernel, random, tune=tune)
 
+    modes = [column for column in data.before.T[data.whole] if len(np.unique(column)) <= MODES]
+    situations = kinds(np.column_stack([data.steps.action, *modes]))
     stopped, read = data.stopped(), data.changes()
     # A collision upsets the other coordinates too. If it is common, they must allow for it.
     free = ~(stopped | stopped[:, stopped.mean(axis=0) < 0.05].any(axis=1, keepdims=True))
     free[data.unknown] = False
     fits = [fit(entry, kernel, free[:, entry], tune) for entry, kernel in enumerate(kernels)]
+    for entry, found in enumerate(fits):
+        if (short := _falling_short(found, data.after[:, entry], stopped[:, entry])).any():
+            free[:, entry] |= short & ~data.unknown
+            fits[entry] = fit(entry, found.kernel, free[:, entry], tune)
+    fits = allow_for_slips(data, fits, free, random, tune=tune)
     noise, blur = np.transpose([_split_noise(found, data.follows) for found in fits])
     blur[data.whole] = 0.0
     ordinary, readings = [found.ordinary for found in fits], (data.before.copy(), data.after.copy())
     for tuning in (tune, False) if blur.any() else ():
         inputs = data.departures()
-        for entry in np.flatnonzero(blur):
+        for entry in np.flatnonzero(blur).tolist():
             tie = min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2)
             residuals = read[:, entry] - fits[entry].function.mean(inputs)
             errors = sensor_errors(residuals, np.where(ordinary[entry], tie, 0.0), data.follows)
@@ -50,11 +60,28 @@ def fit_changes(
             data.after[:, entry] = readings[1][:, entry] - errors[1]
         fits = [fit(entry, f.kernel, ordinary[entry], tuning) for entry, f in enumerate(fits)]
     missed = np.array([found.residuals for found in fits]).T
-    data.after[data.unknown] -= missed[data.unknown]
     usual = np.all([found.ordinary for found in fits], axis=0)
     residuals = missed[usual] if usual.any() else np.zeros((1, data.size))
-    residuals *= np.where(blur > 0, noise / (residuals.std(axis=0) + 1e-12), 1.0)
-    return Changes(fits, residuals, blur, _power(missed, free) / (_power(read, free) + 1e-12))
+    shrink = np.where(blur > 0, noise / (residuals.std(axis=0) + 1e-12), 1.0)
+    residuals *= shrink
+    # Without noise, the guessed arrivals could be told from the real ones.
+    luck = residuals[random.integers(len(residuals), size=data.unknown.sum())]
+    data.after[data.unknown] += luck - missed[data.unknown]
+    unexplained = _power(missed, free) / (_power(read, free) + 1e-12)
+    own = (
+        shrink * missed[usual & (data.steps.action == action)] for action in range(len(data.codes))
+    )
+    return Changes(fits, [r if len(r) >= OWN_NOISE else residuals for r in own], blur, unexplained)
+
+
+def _falling_short(fit: Fit, arrivals: Floats, stopped: Flags) -> Flags:
+    """The steps that reached a wall which the fit keeps them from, if those are many.
+
+    A wall hides how far a step would have gone, but not that it got there.
+    """
+    outwards = np.sign(arrivals - arrivals.mean())
+    short = stopped & (outwards * fit.residuals > 3 * fit.residuals[fit.ordinary].std() + FAINT)
+    return np.asarray(short & (short.sum() > max(2, 0.1 * stopped.sum())))
 
 
 def _power(values: Floats, counted: Flags) -> Floats:

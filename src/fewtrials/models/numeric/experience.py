@@ -6,11 +6,13 @@ from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.memory.steps import Steps
 from fewtrials.memory.store import select
 from fewtrials.models.numeric.encoding import find_encoding
+from fewtrials.models.numeric.regression import kinds
 from fewtrials.spaces.layout import Layout
 
 MOST_ROWS = 2000
 STRETCH = 20  # steps are kept in stretches, since sensor noise shows only in successive ones
 MOST_FLAGS = 16  # more actions than this are taken to be levels of one force
+LEAP = 3.0  # times the longest move within an episode
 OPEN = 30.0  # standard deviations; a wall there keeps an unstable model finite
 
 
@@ -21,12 +23,12 @@ class Experience:
         rows, first = _telling_rows(steps, random), np.flatnonzero(steps.depth == 0)[-MOST_ROWS:]
         self.steps = kept = select(steps, rows)
         self.follows = np.concatenate([[False], kept.parent[1:] == rows[:-1]])
+        self.unknown = _unshown(kept)
+        kept.next_observation[self.unknown] = kept.observation[self.unknown]
         self.encoding = encoding = find_encoding(layout, kept.observation, kept.next_observation)
         self.starts = encoding.coordinates(steps.observation[first])
         self.before = encoding.coordinates(kept.observation)
         self.after = encoding.coordinates(kept.next_observation)
-        # A log with a row for each moment does not say where a last step led.
-        self.unknown = kept.terminated & (kept.next_observation == kept.observation).all(axis=1)
         self.codes = _action_codes(kept.mask.shape[1])
         self.size, self.features = self.before.shape[1], len(encoding.owners)
         self.width = self.features + self.codes.shape[1]
@@ -97,6 +99,19 @@ def _telling_rows(steps: Steps, random: np.random.Generator) -> Integers:
     stretches = np.sort(np.concatenate([special, others[: room - len(special)]]))
     rows = (STRETCH * stretches[:, None] + np.arange(STRETCH)).ravel()
     return np.asarray(rows[rows < count])
+
+
+def _unshown(steps: Steps) -> Flags:
+    """The last steps whose observation does not show where they led.
+
+    It may be the one before, as in a log with a row for each moment, or a dummy, or the next start.
+    """
+    ended, moves = steps.terminated, np.abs(steps.next_observation - steps.observation)
+    leaps = (moves > LEAP * moves[~ended].max(axis=0, initial=0.0)).any(axis=1)
+    finals, dummy = kinds(steps.next_observation[ended]), ended.copy()
+    ways = np.unique([finals, kinds(steps.observation[ended])], axis=1)
+    dummy[ended] = np.bincount(ways[0])[finals] > 1  # reached exactly, from different states
+    return np.asarray(ended & (dummy | leaps | ~moves.any(axis=1)))
 
 
 def _action_codes(actions: int) -> Floats:

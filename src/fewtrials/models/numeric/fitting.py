@@ -9,8 +9,8 @@ from fewtrials.memory.steps import Steps
 from fewtrials.models.numeric.changes import fit_changes
 from fewtrials.models.numeric.encoding import Encoding
 from fewtrials.models.numeric.experience import Experience
-from fewtrials.models.numeric.kernels import MOST_INPUTS, Kernel, straight
-from fewtrials.models.numeric.regions import classify, find_region
+from fewtrials.models.numeric.kernels import MOST_INPUTS, PRICE, Kernel, straight
+from fewtrials.models.numeric.regions import Region, classify, find_region
 from fewtrials.models.numeric.regression import Function, Sample, constant, regress
 from fewtrials.models.numeric.world import (
     EDGE,
@@ -31,7 +31,7 @@ class Model(NamedTuple):
     encoding: Encoding
     world: World
     kernels: Floats  # a row for each function, for the next fit
-    residuals: Floats  # [step, coordinate]: the noise of the changes
+    residuals: list[Floats]  # for each action [step, coordinate]: the noise of the changes
     blur: Floats  # the standard deviation of each feature's sensor
     samples: Floats  # observations
     visited: Floats  # coordinates
@@ -70,7 +70,7 @@ def fit_model(
 ) -> Model:
     """Choosing kernels is the slow part, so without `tune` the given ones are kept if they fit."""
     data = Experience(layout, steps, random)
-    count = data.size + FORBIDDEN + len(data.codes)
+    count = data.size + FORBIDDEN + len(data.codes) + 1  # the last is for endings on departure
     known = [Kernel(row[:-2], row[-2], row[-1]) for row in kernels]
     if kernels.shape != (count, data.width + 2):
         known, tune = [straight(data.width)] * count, True
@@ -90,6 +90,7 @@ def fit_model(
         moving=np.flatnonzero(_closure(links.T, needed)),
         size=data.size,
         features=data.features,
+        ends_on_arrival=outcomes.on_arrival,
         blurred=bool(changes.blur.any()),
         lattice=singles(data.lattice),
         walls=singles(data.walls),
@@ -130,8 +131,7 @@ class _Outcomes:
         self.base, self.unit = _reward_scale(data.steps)
         self.extents = list[tuple[float, float]]()
         rewards, ended = (data.steps.reward - self.base) / self.unit, data.steps.terminated
-        self.ending = find_region(data.arrivals(), ended, likely, kernels[ENDING], tune=tune)
-        kernels[ENDING] = self.ending.kernel
+        self.ending, self.on_arrival = self._ending(data)
         self.functions = [
             self._reward(REWARD, data.departures()[~ended], rewards[~ended]),
             self.ending.odds,
@@ -141,20 +141,38 @@ class _Outcomes:
         for action in self.restricted:
             place, barred = FORBIDDEN + action, ~data.steps.mask[:, action]
             states = data.departures(acting=False)
-            odds, kernels[place] = classify(states, barred, likely, kernels[place], tune=tune)
+            odds, kernels[place], _ = classify(states, barred, likely, kernels[place], tune=tune)
             self.functions.append(odds)
 
     def limits(self, data: Experience) -> Floats:
         """An ending fades in. Where it is a relief, a plan must not hover in the fringe."""
         low, high = self.ending.low, self.ending.high
         if data.steps.terminated.any() and self.extents[REWARD][1] < 0:
-            reached, fringe = data.arrivals(), 0.5 / float(EDGE)
+            reached = data.arrivals() if self.on_arrival else data.departures()
+            fringe = 0.5 / float(EDGE)
             low = low - np.clip(low - reached.min(axis=0), 0, fringe)
             high = high + np.clip(reached.max(axis=0) - high, 0, fringe)
         return np.stack([low, high], axis=2)
 
     def uses(self) -> Flags:
         return np.asarray(np.any([f.uses for f in self.functions], axis=0) | self.ending.uses)
+
+    def _ending(self, data: Experience) -> tuple[Region, bool]:
+        """Most episodes end for where a step leads. Some end for what was done, and where."""
+
+        def region(place: int, points: Floats, likely: Flags) -> Region:
+            ended, kernel = data.steps.terminated, self.kernels[place]
+            found = find_region(points, ended, likely, kernel, tune=self.tune)
+            self.kernels[place] = found.kernel
+            return found
+
+        arriving = region(ENDING, data.arrivals(), self.likely)
+        to_beat = 0.8 * arriving.evidence + PRICE
+        if to_beat >= 0:
+            return arriving, True
+        acting = self.likely | (np.arange(data.width) >= data.features)
+        leaving = region(-1, data.departures(), acting)
+        return (leaving, False) if leaving.evidence > to_beat else (arriving, True)
 
     def _reward(self, kind: int, inputs: Floats, rewards: Floats) -> Function:
         self.extents.append((rewards.min(), rewards.max()) if len(rewards) else (0.0, 0.0))

@@ -17,6 +17,8 @@ AMPLITUDE = 400.0  # borders are usually sharp
 # The log odds far from all points. The ground that was survived is ringed by endings, so beyond
 # it they are likely. That is a warning where they are failures, and a lure where they are goals.
 USUAL = 3.0
+# Noise explains an example on the wrong side of a limit if it is near. Another counts many times.
+NEAR, GROSS = 0.4, 10
 ENOUGH = 6  # examples from which inputs that the actions do not affect are considered too
 
 
@@ -27,6 +29,7 @@ class Region(NamedTuple):
     high: Floats
     odds: Function
     kernel: Kernel
+    evidence: float = 0.0  # roughly, the log probability of the examples
 
     @property
     def uses(self) -> Flags:
@@ -45,35 +48,39 @@ def find_region(
     low, high = np.full((DRAWS, width), -FAR), np.full((DRAWS, width), FAR)
     if not examples:
         return Region(low, high, constant(NEVER, width), kernel)
-    limits, errors = _limits(points, inside, _possible(points, inside, likely))
+    signed = np.column_stack([points, -points])
+    limits = _limits(signed, inside, _possible(points, inside, likely))
+    beyond = (signed - limits).max(axis=1)
+    errors = np.where(np.abs(beyond) > NEAR, GROSS, 1)[(beyond > 0) != inside].sum()
     rules = np.count_nonzero(limits < FAR)
     fitting = rules > 0 and errors <= 0.15 * examples and rules <= 2 + examples / 6
     by_limits = 0 if not fitting else DRAWS if examples > 2 * rules else DRAWS // 2
     low[:by_limits], high[:by_limits] = -limits[width:], limits[:width]
     if by_limits == DRAWS:
-        return Region(low, high, constant(NEVER, width), kernel)
-    odds, kernel = classify(points, inside, likely, kernel, tune=tune)
+        evidence = -2 * float(errors * np.log(len(points)))
+        return Region(low, high, constant(NEVER, width), kernel, evidence)
+    odds, kernel, evidence = classify(points, inside, likely, kernel, tune=tune)
     odds.linear[:by_limits], odds.weights[:by_limits] = constant(NEVER, width).linear[0], 0.0
-    return Region(low, high, odds, kernel)
+    return Region(low, high, odds, kernel, evidence)
 
 
 def classify(
     points: Floats, inside: Flags, likely: Flags, kernel: Kernel, *, tune: bool
-) -> tuple[Function, Kernel]:
-    """The log odds of being inside, and their kernel."""
+) -> tuple[Function, Kernel, float]:
+    """The log odds of being inside, their kernel, and the log evidence."""
     if tune or not kernel.relevance.any():
         kernel = _choose_kernel(points, inside, likely)
-    return _classify(points, inside, kernel)[1], kernel
+    evidence, odds = _classify(points, inside, kernel)
+    return odds, kernel, evidence
 
 
 def _possible(points: Floats, inside: Flags, likely: Flags) -> Flags:
     return np.asarray((likely | (inside.sum() >= ENOUGH)) & (np.ptp(points, axis=0) > 0))
 
 
-def _limits(points: Floats, inside: Flags, possible: Flags) -> tuple[Floats, int]:
-    """Upper limits on the inputs and their negatives, chosen greedily, and the points missed."""
-    signed = np.column_stack([points, -points])
-    limits, errors = np.full(signed.shape[1], FAR), 0
+def _limits(signed: Floats, inside: Flags, possible: Flags) -> Floats:
+    """Upper limits on the inputs and their negatives, chosen greedily."""
+    limits = np.full(signed.shape[1], FAR)
     while inside.any() and len(inside) > 1:
         order = np.argsort(-signed, axis=0, kind="stable")
         values = np.take_along_axis(signed, order, axis=0)
@@ -86,9 +93,8 @@ def _limits(points: Floats, inside: Flags, possible: Flags) -> tuple[Floats, int
             break
         limits[column] = values[rank, column] - gaps[rank, column] / 2
         beyond = signed[:, column] > limits[column]
-        errors += int((beyond & ~inside).sum())
         signed, inside = signed[~beyond], inside[~beyond]
-    return limits, errors + int(inside.sum())
+    return limits
 
 
 def _choose_kernel(points: Floats, inside: Flags, likely: Flags) -> Kernel:

@@ -8,6 +8,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.models.numeric.kernels import (
     LEAST_NOISE,
+    MOST_INPUTS,
     Kernel,
     basis,
     choose_kernel,
@@ -19,6 +20,7 @@ DRAWS = 8  # models that a policy is rehearsed in
 CENTRES = 96
 TUNING_ROWS = 200
 FEWEST = 8  # ordinary rows; with fewer, the exceptions count too
+ROUGH = 0.003  # of the variance; a closer fit is not worth refining
 RARE = 0.03
 STRAY = 6.0  # a residual of that many times the ninth decile is an exception, such as a collision
 
@@ -92,25 +94,48 @@ def regress(sample: Sample, kernel: Kernel, random: np.random.Generator, *, tune
         return Fit(constant(middle, inputs.shape[1]), kernel, target - middle, rows)
     scaled = (target - middle) / spread
     priority = 1e-3 + rows * (1 + np.abs(scaled - np.median(scaled)) * (groups is None))
+
+    def posterior_for(kernel: Kernel) -> _Posterior:
+        return _Posterior(Design(inputs, kernel, priority, CENTRES), scaled, rows, groups)
+
     if tune:
-        usual = rows
-        if groups is not None:
-            usual = _Posterior(Design(inputs, kernel, priority, CENTRES), scaled, rows, groups).rows
-        order = np.argsort(-(usual * priority * random.random(len(rows))))
+        usual = rows if groups is None else posterior_for(kernel).rows
+        # A state that the policy dwells in must not crowd out the others.
+        cells = kinds(np.floor(inputs))
+        chance = usual * priority / np.bincount(cells)[cells]
+        order = np.argsort(-chance / random.exponential(size=len(rows)))
         chosen = order[: min(TUNING_ROWS, usual.sum())]
         kernel = choose_kernel(inputs[chosen], scaled[chosen])
-    design = Design(inputs, kernel, priority, CENTRES)
-    posterior = _Posterior(design, scaled, rows, groups)
+    posterior = posterior_for(kernel)
+    for _ in range(2 if tune and rows.sum() > TUNING_ROWS and posterior.noise > ROUGH else 0):
+        # The kernel was chosen on a few rows. All of them may show finer detail.
+        kernel = _sharper(kernel)
+        if (finer := posterior_for(kernel)).noise < 0.9 * posterior.noise:
+            posterior = finer
+    design = posterior.design
     mean, draws = posterior.sparse_draws(random)
     draws *= spread
     draws[:, inputs.shape[1]] += middle
     residuals = spread * (scaled - design.features @ mean)
-    return Fit(design.function(draws), kernel, residuals, posterior.rows)
+    return Fit(design.function(draws), design.kernel, residuals, posterior.rows)
+
+
+def _sharper(kernel: Kernel) -> Kernel:
+    if kernel.relevance.any():
+        return kernel._replace(relevance=5 * kernel.relevance)
+    first = np.arange(len(kernel.relevance)) < MOST_INPUTS
+    return Kernel(0.5 * first / first.sum(), 1.0, kernel.noise)
+
+
+def kinds(rows: Floats) -> Integers:
+    """A number for each row, the same for equal rows."""
+    return np.unique(rows, axis=0, return_inverse=True)[1]
 
 
 def _exceptions(misses: Floats, rows: Flags, groups: Integers) -> Flags:
     stray = rows & (misses > STRAY * max(np.quantile(misses[rows], 0.9), LEAST_NOISE**0.5))
-    rare = np.bincount(groups, stray) <= 2 + RARE * np.bincount(groups, rows)
+    sizes = np.bincount(groups, rows)
+    rare = np.bincount(groups, stray) <= np.minimum(2, 0.1 * sizes) + RARE * sizes
     return np.asarray(stray & rare[groups])
 
 
@@ -131,6 +156,7 @@ class _Posterior:
                 self.rows = rows & ~_exceptions(misses, rows, groups)
             noise = max(float(np.mean(misses[self.rows] ** 2)), LEAST_NOISE)
         self._condition(noise)
+        self.noise = noise
 
     def _condition(self, noise: float) -> Floats:
         features, weight = self.design.features, self.rows / (noise + self.design.left_out)

@@ -63,6 +63,7 @@ class World(NamedTuple):
     plain: int  # the number of coordinates that are no angles
     size: int  # and that of all
     features: int
+    ends_on_arrival: bool  # or else the state that a step leaves decides, with the action
     blurred: bool  # whether any sensor is noisy
     moving: Integers  # the coordinates that matter
     lattice: Singles  # [plain, 2]: the spacing and one value of a whole-numbered entry, or zeros
@@ -157,9 +158,10 @@ def mix_rewards(world: World, reward: Singles, last: Singles, chance: Singles) -
         reward[lane] = usual + chance[lane] * (clipped(last[lane], last_low, last_high) - usual)
 
 
-@kernel
-def ending_chance(world: World, draw: int, inputs: Singles, odds: Singles) -> None:
-    """Turn the log odds of an ending into its chance, given the limits too."""
+@routine
+def ending_chance(world: World, draw: int, inputs: Singles, odds: Singles, room: Singles) -> None:
+    """Write the chance of an ending to `odds`, from its log odds and the limits."""
+    evaluate(world.functions, world.size + ENDING, draw, inputs, odds, room)
     for lane in range(len(odds)):
         odds[lane] /= CERTAIN
     for feature in range(world.limits.shape[1]):
