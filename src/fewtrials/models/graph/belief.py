@@ -26,7 +26,7 @@ class Nodes(NamedTuple):
     first_in: Integers
     degree: Integers  # edges in and out, which is the work of a backup
     seen: Flags  # other states are only predicted
-    hazard: Floats  # the chance that an unseen state ends the episode
+    hazard: Floats  # the chance that an unseen state ends the episode, or allows a new action
     remote: Flags  # no episode gets there in time to act
 
 

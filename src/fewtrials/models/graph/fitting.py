@@ -7,15 +7,9 @@ import numpy as np
 
 from fewtrials.arrays import Flags, Floats, Integers
 from fewtrials.models.graph.belief import END, FLUKES, Belief, Links, blank_belief, link_all
+from fewtrials.models.graph.masks import predict_masks
 from fewtrials.models.graph.nearby import nearby_outcomes
-from fewtrials.models.graph.outcomes import (
-    FORBIDDEN,
-    KINDS,
-    ODD,
-    SHARED,
-    UNSEEN_WEIGHT,
-    predict_outcomes,
-)
+from fewtrials.models.graph.outcomes import KINDS, ODD, SHARED, UNSEEN_WEIGHT, predict_outcomes
 from fewtrials.models.graph.pooling import pooled_rewards, rule_strength
 from fewtrials.models.graph.tally import Counts, totals
 from fewtrials.models.graph.trends import reward_trends
@@ -71,16 +65,14 @@ class _Fit:
         self.keys = keys = self.states.keys[: self.states.size[0]]
         self.final = self._padded(counts.final, len(keys))
         parts = parts_of(keys, counts, layout)[: None if shares and splits else 0]
-        self.outcomes = outcomes = predict_outcomes(
-            counts, views(parts), KINDS if shares else SHARED
-        )
-        self.allowed = outcomes.chance[outcomes.leaf, FORBIDDEN] < 0.5
-        self.allowed[: self.seen] = counts.allowed
+        viewed = views(parts)
+        self.outcomes = outcomes = predict_outcomes(counts, viewed, KINDS if shares else SHARED)
+        self.allowed, self.opening = predict_masks(counts, viewed)
         self.allowed[self.final] = False
         self.tries = self._by_pair(counts.visits)
 
         leaf = outcomes.leaf[counts.source, counts.action]
-        chance = np.where(outcomes.kind < SHARED, ODD_CHANCE, outcomes.chance[leaf, outcomes.kind])
+        chance = np.where(outcomes.kind == ODD, ODD_CHANCE, outcomes.chance[leaf, outcomes.kind])
         self.nearby = nearby_outcomes(counts, outcomes, shares)
         chance += self.nearby.chance[self.nearby.way, counts.action]
         tried, untried = rule_strength(counts, chance)
@@ -153,7 +145,9 @@ class _Fit:
         # Or a noisy reward would always seem to need another try more than an unknown one.
         nodes.noise[fitted][self.tries == 0] = nodes.noise.max()
         nodes.seen[1 : self.seen + 1] = True
-        nodes.hazard[self.seen + 1 :] = self._hazard(predicted)[self.seen :]
+        nodes.hazard[1:] = self._hazard(predicted)
+        nodes.hazard[fitted] += self.opening
+        nodes.hazard[nodes.seen] = 0.0
 
     def _borrowed(self) -> Predicted:
         """Edges for the outcomes that other actions had in the same state."""
@@ -168,7 +162,7 @@ class _Fit:
         outcomes, leaf, untried = self.outcomes, self.outcomes.leaf, self.tries == 0
         shared = outcomes.chance[:, SHARED:]
         oddness = self.rewards.oddness[: outcomes.chance.size].reshape(-1, KINDS)[:, SHARED:]
-        odd = (outcomes.chance[:, :SHARED].sum(axis=1) + (shared * oddness).sum(axis=1))[leaf]
+        odd = (outcomes.chance[:, ODD] + (shared * oddness).sum(axis=1))[leaf]
         pair = predicted.source * self.actions + predicted.action
         possible = np.bincount(pair, predicted.chance, leaf.size).reshape(leaf.shape)
         odd += untried * (shared.sum(axis=1)[leaf] - possible)

@@ -13,9 +13,8 @@ from fewtrials.models.graph.tally import Counts, numbered
 
 # Kinds of outcome. The others are changes of the observation that several states share.
 ODD = 0  # an outcome that only one state had
-FORBIDDEN = 1  # the mask does not allow the action
-SHARED = 2
-KINDS = 14
+SHARED = 1
+KINDS = 13
 ACCIDENTS = 0.2  # shared kinds that may be expected by chance
 FEWEST_PLACES = 16
 MOST_REPEATS = 60  # that one pair counts for in a rule, where all outcomes are random
@@ -41,14 +40,10 @@ def predict_outcomes(counts: Counts, views: Integers, most_kinds: int = KINDS) -
         MOST_REPEATS * randomness(counts) ** 3,
     )
     weight = counts.visits * (1 + shared) / (tries + shared)
-    goes_on, fitted = ~counts.final, []
-    for action, allowed in enumerate(counts.allowed.T):
-        rows, masked = counts.action == action, np.flatnonzero(goes_on & ~allowed)
-        examples = Examples(
-            np.append(counts.source[rows], masked),
-            np.append(kind[rows], np.full(len(masked), FORBIDDEN)),
-            np.append(weight[rows], np.ones(len(masked))),
-        )
+    fitted = []
+    for action in range(counts.allowed.shape[1]):
+        rows = counts.action == action
+        examples = Examples(counts.source[rows], kind[rows], weight[rows])
         fitted.append(fit_rules(views, examples, KINDS))
     sizes = np.array([len(rules.table) for rules in fitted])
     leaf = np.column_stack([rules.leaf for rules in fitted]) + np.cumsum(sizes) - sizes
