@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import fewtrials as ft
+from fewtrials.learners.planning import back_up
 from fewtrials.tasks.tables import TableEnv
 
 
@@ -121,3 +122,35 @@ def test_good_advice_saves_steps_and_its_negation_does_little_harm():
     assert solved(cliff, -13, 4, steps=30, advice=advice) == 4
     assert solved(cliff, -13, 4, steps=30) <= 1
     assert solved(cliff, -13, 3, steps=300, advice=lambda *pair: -advice(*pair)) == 3
+
+
+def test_every_arm_of_a_noisy_bandit_is_soon_tried():
+    arms = [[(0.5, 0, arm / 10 + noise, True) for noise in (-1, 1)] for arm in range(10)]
+    for seed in range(5):
+        run = ft.train(TableEnv([arms], [1]), steps=14, seed=seed)
+        assert len(set(run.step_log.action)) == 10
+
+
+def test_blackjack_is_learned_from_trends_in_its_rewards():
+    def sound(sharing):
+        """Of the hands where the best action is plain, the share that get it."""
+        run = ft.train("Blackjack-v1", steps=2000, sharing=sharing)
+        hands = [(total, shown, 0) for total in (8, 9, 10, 11, 19, 20) for shown in range(1, 11)]
+        return np.mean([run.policy(hand) == (hand[0] < 12) for hand in hands])
+
+    assert sound("all") >= 0.95
+    assert sound("actions") < 0.9
+
+
+def test_a_late_and_fallible_teacher_cuts_the_regret_on_taxi():
+    rules = ft.tabulate("Taxi-v4").dynamics
+    values = back_up(rules, ft.value_iteration(rules).values, 1.0)
+    regrets = values.max(axis=1, keepdims=True) - values
+
+    def regret(seed, teacher):
+        steps = ft.train("Taxi-v4", episodes=60, seed=seed, teacher=teacher).step_log
+        return regrets[steps.observation[:, 0].astype(int), steps.action].sum()
+
+    teacher = ft.SimulatedTeacher(lambda state, action: float(regrets[state, action] < 1e-6))
+    taught, alone = (sum(regret(seed, each) for seed in range(3)) for each in (teacher, None))
+    assert taught < 0.7 * alone

@@ -7,17 +7,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewtrials.advice.lesson import EXECUTED, Credits
+from fewtrials.exploration.approval import FOLLOWS, STRAYS, approval
 from fewtrials.exploration.heeding import favour, trust_in
+from fewtrials.exploration.temper import redraw
 from fewtrials.learners.sweeping import solved_values
 from fewtrials.memory.steps import LIVE, Step
 from fewtrials.memory.store import Memory
 from fewtrials.models.graph.belief import END, Links, blank_belief, link_all
+from fewtrials.models.graph.masks import predict_masks
+from fewtrials.models.graph.nearby import nearby_outcomes
+from fewtrials.models.graph.outcomes import predict_outcomes
 from fewtrials.models.graph.pooling import pooled_rewards
 from fewtrials.models.graph.relevance import relevant_entries
 from fewtrials.models.graph.rules import Examples, fit_rules
 from fewtrials.models.graph.scales import Scales
 from fewtrials.models.graph.tally import Tally, merged
+from fewtrials.models.graph.trends import trend
 from fewtrials.models.graph.views import strides
+from fewtrials.randomness import stream
 from fewtrials.values.index import add_all, state_index, with_room
 
 
@@ -129,3 +137,60 @@ def test_advice_is_trusted_as_far_as_it_agrees_with_experience():
     assert abs(trust_in(random.normal(size=(400, 3)), values, tried, 0.0)) < 0.1
     assert (favour(values, tried, 0.0) == 1).all()
     assert (favour(values, tried, -1.0).argmax(axis=1) == values.argmin(axis=1)).all()
+
+
+def test_a_trend_follows_a_noisy_slope_and_finds_little_in_noise():
+    states = np.arange(400)
+    parts, noise = np.array([states // 20, states % 20]), np.random.default_rng(0).normal(size=400)
+    slope = (parts[0] - 9.5) / 5
+    assert (trend(parts, states, slope + noise, np.ones(400)) - slope).std() < 0.35
+    assert trend(parts, states, noise, np.ones(400)).std() < 0.2
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_actions_lend_each_other_outcomes_only_where_they_have_them_in_common(alike):
+    random = np.random.default_rng(0)
+    names, steps = random.choice(10**6, (30, 7), replace=False), []
+    for state, *places in names:
+        for action in (0, 1) * 10:
+            place = places[random.integers(3) + 3 * action * (not alike)]
+            steps.append((state, action, 0.0, place, False))
+    counts = counts_of(steps)
+    outcomes = predict_outcomes(counts, np.zeros((0, len(counts.keys)), np.int64))
+    lent = nearby_outcomes(counts, outcomes, shares=True).chance.sum() / (30 * 2)
+    assert lent == pytest.approx(float(alike), abs=0.15)
+
+
+def test_an_unseen_state_may_allow_a_rare_action_only_where_that_is_untested():
+    # Of a grid of 8 × 8, the first six rows were seen. The second action is allowed in column 2.
+    states = np.arange(64)
+    counts = counts_of([(state, 0, 0.0, state, False) for state in range(48)])
+    counts.allowed[:, 1] = states[:48] % 8 == 2
+    masks = predict_masks(counts, np.array([states // 8, states % 8]))
+    assert masks.allowed[:, 0].all()
+    assert (masks.allowed[:, 1] == (states % 8 == 2)).all()
+    assert ((masks.opening > 0) == ((states >= 48) & (states % 8 != 2))).all()
+
+
+def test_redrawn_chances_have_the_mean_and_variance_of_their_posterior():
+    belief = blank_belief(state_index(1), 1, 4000, 0.0)
+    belief.edges.weight[1:] = np.tile([2.0, 6.0], 2000)
+    redraw(belief, stream(0, "test"))
+    first, second = belief.edges.weight[1:].reshape(-1, 2).T
+    share = first / (first + second)
+    assert (share.mean(), share.var()) == pytest.approx((2 / 8, 2 * 6 / (8**2 * 9)), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "error", "content"), [((), 0.1, 1), ((7,), 0.1, 0), ((), 0.5, 0), ((), 0.9, 0)]
+)
+def test_late_presses_approve_a_plan_unless_a_step_is_wrong_or_they_are(wrong, error, content):
+    # A round of 40 steps, of which the first five stray. Each press is shared by four.
+    random, presses = np.random.default_rng(0), 1500
+    rows = (random.integers(40, size=(presses, 1)) + np.arange(4)) % 40
+    meant = rows[np.arange(presses), random.integers(4, size=presses)]
+    right = ~np.isin(meant, [*range(5), *wrong])
+    value = np.where(right != (random.random(presses) < error), 1.0, -1.0).repeat(4)
+    rows, ones = rows.ravel(), np.ones(4 * presses, np.int64)
+    credits = Credits(np.arange(presses).repeat(4), rows, EXECUTED * ones, ones / 4, value)
+    assert approval(credits, np.where(rows < 5, STRAYS, FOLLOWS), rows) == content

@@ -12,16 +12,22 @@ FIRST_AGREEMENT = 0.4  # the correlation that advice is credited with at first
 FIRST_STATES = 5  # as if it had shown it in this many states
 FULL_AGREEMENT = 0.4  # from here on it is trusted fully
 PATIENCE = 100  # repeated steps, over which that credit falls to 1/e
-UNHEEDED = 0.2  # the share of the time from then on, lest trusted advice hide the best way for ever
+UNHEEDED = 0.2  # the share of the time in the end, lest trusted advice hide the best way for ever
+ROUTINE = 10.0  # repeats of each pair, on average, from which on most of that share applies
 SUSPICION = 0.2  # the doubt that trusted advice casts on an untried action that it rates worst
 SHARPNESS = 5.0  # the log of how much less a try promises if trusted advice rates it worst
+
+
+def best_among(chosen: Flags, values: Floats, tolerance: float) -> Flags:
+    """In each state, those of the chosen actions that are as good as any of them."""
+    known = np.where(chosen, values, -np.inf)
+    return np.asarray(known >= known.max(axis=1, keepdims=True) - tolerance)
 
 
 def trust_in(rates: Floats, values: Floats, tries: Floats, tolerance: float) -> float:
     """From -1 to 1: whether advice favours the tried actions that proved best in their states."""
     tried = tries > 0
-    known = np.where(tried, values, -np.inf)
-    best = known >= known.max(axis=1, keepdims=True) - tolerance
+    best = best_among(tried, values, tolerance)
     telling = (tried & ~best).any(axis=1)
     tried, states = tried[telling], int(telling.sum())
     advised, proved = (_centred(table[telling], tried) for table in (rates, best))
@@ -45,7 +51,8 @@ def favour(rates: Floats, allowed: Flags, trust: float) -> Floats:
 
 def is_heeded(tries: Floats, random: Random) -> bool:
     """Whether advice guides the steps until the next fit."""
-    return random.uniform() >= UNHEEDED * (1 - _goodwill(tries))
+    repeats = tries.sum() / np.count_nonzero(tries) - 1
+    return random.uniform() >= UNHEEDED * (1 - math.exp(-((repeats / ROUTINE) ** 2)))
 
 
 def cast_doubt(nodes: Nodes, rates: Floats, trust: float) -> None:

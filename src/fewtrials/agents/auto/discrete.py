@@ -8,8 +8,9 @@ from fewtrials.agents.auto.settings import AutoSettings
 from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten, unflatten
 from fewtrials.engine.bound import MASK, STEP, VECTOR
+from fewtrials.exploration.approval import unrest
 from fewtrials.exploration.curiosity import Curiosity, first_curiosity, with_room
-from fewtrials.exploration.heeding import cast_doubt, favour, is_heeded, trust_in
+from fewtrials.exploration.heeding import best_among, cast_doubt, favour, is_heeded, trust_in
 from fewtrials.exploration.returning import Returner
 from fewtrials.exploration.temper import Temper, is_refining, redraw, temper_for
 from fewtrials.jit import bind
@@ -26,6 +27,7 @@ from fewtrials.randomness import stream
 GROWTH = 0.05
 FEWEST_STEPS = 4
 STALE = 1.25  # the growth after which the expected return is worked out again
+RECENT_CREDITS = 100  # that the size of a press is read from
 TIE = 1e-3  # actions whose values differ by this share of the rewards' range are equally good
 
 # Work is counted in edges that are looked at.
@@ -171,13 +173,17 @@ class DiscreteAuto(Agent):
         self.due = stored + max(FEWEST_STEPS, int(stored * GROWTH / self.settings.effort))
 
     def _weigh_advice(self, model: Model, values: Values) -> None:
-        nodes = model.belief.nodes
+        nodes, advice, memory = model.belief.nodes, self.context.advice, self.context.memory
         self.advised = len(nodes.seen)
-        if (rates := self._rates_of_nodes(model)) is not None:
-            tolerance = TIE * (model.scales.highest - model.scales.lowest) + values.tolerance
-            self.trust = trust_in(rates, action_table(values), nodes.tries, tolerance)
-            if is_heeded(nodes.tries, self.curiosity.random):
-                self.curiosity.favour[: self.advised] = favour(rates, nodes.allowed, self.trust)
+        if advice is None or (rates := self._rates_of_nodes(model)) is None:
+            return
+        table = action_table(values)
+        tolerance = TIE * (model.scales.highest - model.scales.lowest) + values.tolerance
+        self.trust = trust_in(rates, table, nodes.tries, tolerance)
+        if is_heeded(nodes.tries, self.curiosity.random):
+            best = best_among(nodes.allowed, table, tolerance)
+            left = unrest(values, best, model.kept, advice.lesson.credits, memory)[:, None]
+            self.curiosity.favour[: self.advised] = left * favour(rates, nodes.allowed, self.trust)
 
     def _rates_of_nodes(self, model: Model) -> Floats | None:
         # END, and the entries that were left out, get values that did occur.
@@ -190,7 +196,10 @@ class DiscreteAuto(Agent):
         advice = self.context.advice
         if advice is None or not advice.present:
             return None
-        return advice.rates(observations) / (advice.spread or 1.0)
+        # An Ĥ that lies well short of praise and blame rests on few presses, or on mixed ones.
+        presses = advice.lesson.credits.value[-RECENT_CREDITS:]
+        unit = max(advice.spread, 2 * abs(presses).mean() if len(presses) else 0.0)
+        return advice.rates(observations) / (unit or 1.0)
 
     def _make_room(self) -> None:
         if room_in(self.curiosity.values.belief) < SPARE_ROOM:
