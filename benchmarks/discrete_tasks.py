@@ -126,8 +126,12 @@ def bandit(arms: int) -> Table:
 def testbed(contexts: int, arms: int) -> Table:
     """Sutton and Barto (2018), section 2.3, with other arms in each context."""
     means = np.random.default_rng(5).normal(size=(contexts, arms))
-    outcomes = [[[(1.0, state, mean, True)] for mean in row] for state, row in enumerate(means)]
-    return noisy(Table(outcomes, np.ones(contexts) / contexts, 1), 1.0)
+    noise = stats.norm.ppf(np.arange(0.5, 200) / 200)
+    outcomes = [
+        [[(1 / len(noise), state, reward, True) for reward in mean + noise] for mean in row]
+        for state, row in enumerate(means)
+    ]
+    return Table(outcomes, np.ones(contexts) / contexts, 1)
 
 
 def random_graph(states: int, actions: int) -> Table:
