@@ -23,6 +23,7 @@ FIRST_THOUGHT = 10  # steps
 DITHER = 0.1  # the share of random actions at first, which tell the actions' effects apart
 RETUNE = 1.3  # kernels are chosen again when the steps or the endings have grown by this factor
 EXCURSION = 100  # steps
+FIRST_LESSON = 40  # presses
 
 # Who drives. Advice drives only where there is some; until then, the scout does.
 ADVICE, SCOUT, PLAN = range(3)
@@ -156,7 +157,11 @@ class NumericAuto(Agent):
         return int(self.memory.record.counts[DEPTH])
 
     def _has_advice(self) -> bool:
-        return bool(self.context.advice and self.context.advice.present)
+        """Whether it may drive. The first few presses are a worse guide than novelty."""
+        advice, memory = self.context.advice, self.memory
+        if not (advice and advice.present):
+            return False
+        return bool(advice.given or memory.finished or len(memory.presses) >= FIRST_LESSON)
 
     def _note_trial(self) -> None:
         """An episode tests the plan if the plan chose nearly all of its actions."""
