@@ -61,7 +61,8 @@ class Task(NamedTuple):
 
 TASKS = {
     "MountainCar": Task("MountainCar-v0", functools.partial(swing, 1), -110, 10, -110, 50, 600),
-    "Acrobot": Task("Acrobot-v1", functools.partial(swing, 5), -100, 10, -100, 30, 1_000),
+    # The teacher's own policy earns -87.8 over 1,000 episodes.
+    "Acrobot": Task("Acrobot-v1", functools.partial(swing, 5), -87.8, 10, -100, 30, 1_000),
     "Taxi": Task("Taxi-v4", taxi, 7.93, 150, 7.5, 500, 3_300),
 }
 
@@ -135,7 +136,7 @@ def steps_to_mark(seed: int, task: str, agent: str, kind: str) -> dict[str, floa
     chosen = TASKS[task]
     run = prepare(chosen.name, seed=seed, agent=agent, advice=wrong_advice(kind, chosen, seed))
     while run.steps < 4 * chosen.budget:
-        run.train(max(chosen.budget // 5, round(run.steps * (CHECK_EVERY - 1))))
+        run.train(round(run.steps * (CHECK_EVERY - 1)) or chosen.budget // 10)
         if run.evaluate(chosen.tests).mean_return >= chosen.mark:
             return {"steps": run.steps}
     return {"steps": math.inf}

@@ -7,7 +7,7 @@ from fewtrials.agents.auto.planning import Plan
 from fewtrials.learners.rehearsed.rules import Rule, linear_rule
 from fewtrials.models.numeric.fitting import Model
 
-PATIENCE = 50  # steps in which advice must reach new ground
+PATIENCE = 25  # steps in which advice must reach new ground
 
 
 def leads_on(model: Model, driven: int) -> bool:
