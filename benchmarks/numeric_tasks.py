@@ -46,6 +46,10 @@ def blurred(name: str, *deviations: float) -> gym.Env:
     return Sensed(gym.make(name), lambda seen, random: random.normal(seen, deviations))
 
 
+def rounded(name: str, *units: float) -> gym.Env:
+    return Sensed(gym.make(name), lambda seen, _: np.rint(seen / units) * units)
+
+
 def cluttered(name: str) -> gym.Env:
     return Sensed(gym.make(name), lambda seen, random: [*random.normal(size=5), *seen, 3.0])
 
@@ -213,6 +217,8 @@ TASKS = {
         partial(Paid, CAR, lambda _, __, random: random.normal(-1, 1)), 1000, -115
     ),
     "Car-prize": Task(partial(Paid, CAR, lambda _, ended, __: ended), 1000, 0.95),
+    "Car-rounded": Task(partial(rounded, CAR, 0.04, 0.002), 1000, -115),
+    "Pole-rounded": Task(partial(rounded, POLE, 0.01, 0.05, 0.01, 0.05), 1000, 475),
     "Pole-penalty": Task(partial(gym.make, POLE, sutton_barto_reward=True), 500, -0.1),
     "Pole-noisy-pay": Task(
         partial(Paid, POLE, lambda _, __, random: random.normal(1, 2)), 500, 460

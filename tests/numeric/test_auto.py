@@ -108,6 +108,29 @@ def test_an_ending_may_depend_on_a_state_that_the_next_one_does_not_show():
     assert answers(run, -0.8, -0.3, 0.3, 0.8) == [0, 0, 1, 1]
 
 
+class Rooms(gym.Env):
+    """The goal is behind an inner wall, whose door is at the top."""
+
+    observation_space, action_space = spaces.Box(0, 1, (2,), np.float64), spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = self.np_random.uniform(0.1, 0.2, 2)
+        return self.place, {}
+
+    def step(self, action):
+        move = [(0.1, 0), (-0.1, 0), (0, 0.1), (0, -0.1)][action]
+        x, y = np.clip(self.np_random.normal(self.place + move, 0.01), 0, 1)
+        if (x < 0.5) == (self.place[0] < 0.5) or y > 0.7:
+            self.place = np.array([x, y])
+        return self.place, -1.0, self.place[0] > 0.8 and self.place[1] < 0.2, False, {}
+
+
+def test_an_inner_wall_is_walked_around():
+    # The way round takes about 20 steps, and a plan that tries to pass through takes all 100.
+    assert solved(TimeLimit(Rooms(), 100), steps=700, mark=-35, seeds=3) >= 2
+
+
 def test_a_worn_part_is_replaced_and_a_new_one_is_kept():
     # Replacing every 8 or 9 steps is best: a cycle of n steps costs 4 + 0.05 n (n - 1).
     env = Rules(lambda wear, action: (0.0, -4, False) if action else (wear + 0.1, -wear, False))
@@ -191,6 +214,13 @@ def test_good_advice_is_followed_and_bad_advice_is_dropped(sign):
     assert np.mean(followed[:40]) > 0.7
     assert (np.mean(followed[-300:]) > 0.6) == (sign > 0)
     assert run.evaluate(10).mean_return >= -110
+
+
+def test_the_first_few_presses_do_not_take_the_wheel():
+    teacher = ft.SimulatedTeacher(lambda seen: 0, rate=0.2)
+    alone, taught = (ft.train("MountainCar-v0", 60, seed=0, teacher=t) for t in (None, teacher))
+    assert len(taught.presses) > 3
+    np.testing.assert_array_equal(taught.step_log.action, alone.step_log.action)
 
 
 ODD_RULES = {

@@ -40,7 +40,7 @@ class NumericAuto(Agent):
         self.random = stream(context.seed, "numeric")
         self.scout = blank = blank_policy(context.layout.width, context.actions)
         self.plan = self.answer = Plan(blank, blank, blank)
-        self.kernels, self.unexplained = np.zeros((0, 0)), 0.0
+        self.kernels, self.unexplained, self.obstructed = np.zeros((0, 0)), 0.0, False
         # The plan's last whole episodes: each one's row, its rehearsed return, and their scale.
         self.trials = np.zeros((0, 3))
         self.mode, self.trusting = ADVICE, False
@@ -56,7 +56,8 @@ class NumericAuto(Agent):
         # Where episodes last a step or two, there is nowhere to go, only other actions to try.
         dither = max(DITHER, 0.5 * self.memory.finished / (1 + self.memory.stored))
         dither /= (1 + self.thought / 200) * (5 if advised or self.trusting else 1)
-        if self.random.uniform() < dither or not (self.thought or advised):
+        lost = not (self.thought or advised) or self._is_stuck(observation)
+        if self.random.uniform() < dither or lost:
             return any_at_least(0.0, np.zeros(len(mask)), mask, self.random)
         if advice and advised:
             ratings = advice.rate(observation)
@@ -89,6 +90,7 @@ class NumericAuto(Agent):
             planner = self._planner(0, tune)
             mode = self._replan(planner)
         self.kernels, self.unexplained = planner.model.kernels, planner.model.unexplained
+        self.obstructed = len(planner.model.world.held) > 0
         self.thought, self.tuned = stored, stored if tune else self.tuned
         self.mode, self.switched = mode, self.switched if mode == self.mode else stored
 
@@ -131,6 +133,7 @@ class NumericAuto(Agent):
             "counts": np.array([getattr(self, name) for name in COUNTS], np.int64),
             "kernels": self.kernels,
             "unexplained": np.array(self.unexplained),
+            "obstructed": np.array(self.obstructed),
             "trials": self.trials,
             "random": self.random.state.copy(),
             **flatten(self.plan, "plan"),
@@ -151,10 +154,16 @@ class NumericAuto(Agent):
         vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
         self.kernels, self.trials = state["kernels"].copy(), state["trials"].copy()
         self.unexplained = float(state["unexplained"])
+        self.obstructed = bool(state.get("obstructed", False))
         self.random.state[:] = state["random"]
 
     def _depth(self) -> int:
         return int(self.memory.record.counts[DEPTH])
+
+    def _is_stuck(self, observation: Floats) -> bool:
+        """Whether an obstacle stopped the last step. It would stop the same action again."""
+        steps, last = self.memory.record.steps, self.memory.stored - 1
+        return self.obstructed and bool((steps.observation[last] == observation).all())
 
     def _has_advice(self) -> bool:
         """Whether it may drive. The first few presses are a worse guide than novelty."""

@@ -24,6 +24,7 @@ from fewtrials.models.numeric.world import (
     evaluate,
     mix_rewards,
     move,
+    obstruct,
 )
 
 # Rows of a rehearsal's results.
@@ -89,6 +90,8 @@ def rehearse(
             for entry in world.moving:
                 evaluate(functions, entry, draw, inputs, outputs[entry], room)
                 _shake(outputs[entry], luck.shocks[entry], chosen, places, step)
+            if len(world.held):
+                obstruct(world, draw, inputs, outputs, room)
             if not world.ends_on_arrival:
                 ending_chance(world, draw, inputs, chance, room)
             move(world, inputs, outputs)

@@ -8,6 +8,7 @@ from scipy.linalg import solveh_banded
 from fewtrials.arrays import Flags, Floats
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import Kernel
+from fewtrials.models.numeric.obstacles import held_back
 from fewtrials.models.numeric.regression import Fit, Sample, kinds, regress
 from fewtrials.models.numeric.slips import allow_for_slips
 
@@ -22,56 +23,72 @@ class Changes(NamedTuple):
     residuals: list[Floats]  # for each action [step, coordinate]: the system's own noise
     blur: Floats  # the standard deviation of each sensor
     unexplained: Floats  # the share of each change's variance that the fit misses
+    held: Flags  # [step, coordinate]: what an obstacle kept from changing
 
 
 def fit_changes(
     data: Experience, kernels: list[Kernel], random: np.random.Generator, *, tune: bool
 ) -> Changes:
-    """Noisy readings would bias the fit, so those in `data` are smoothed and it is made again."""
-
-    def fit(entry: int, kernel: Kernel, ordinary: Flags, tune: bool) -> Fit:
-        # A switch's rare flips are all that it does, so they are no exceptions.
-        groups = None if data.whole[entry] else situations
-        sample = Sample(data.departures(), data.changes()[:, entry], ordinary, groups)
-        return regress(sample, kernel, random, tune=tune)
-
-    modes = [column for column in data.before.T[data.whole] if len(np.unique(column)) <= MODES]
-    situations = kinds(np.column_stack([data.steps.action, *modes]))
-    stopped, read = data.stopped(), data.changes()
-    # A collision upsets the other coordinates too. If it is common, they must allow for it.
-    free = ~(stopped | stopped[:, stopped.mean(axis=0) < 0.05].any(axis=1, keepdims=True))
-    free[data.unknown] = False
-    fits = [fit(entry, kernel, free[:, entry], tune) for entry, kernel in enumerate(kernels)]
-    for entry, found in enumerate(fits):
-        if (short := _falling_short(found, data.after[:, entry], stopped[:, entry])).any():
-            free[:, entry] |= short & ~data.unknown
-            fits[entry] = fit(entry, found.kernel, free[:, entry], tune)
-    fits = allow_for_slips(data, fits, free, random, tune=tune)
+    fitter, read = _Fitter(data, random, tune), data.changes()
+    fits = allow_for_slips(data, fitter.free_moves(kernels), fitter.free, random, tune=tune)
     noise, blur = np.transpose([_split_noise(found, data.follows) for found in fits])
     blur[data.whole] = 0.0
-    ordinary, readings = [found.ordinary for found in fits], (data.before.copy(), data.after.copy())
-    for tuning in (tune, False) if blur.any() else ():
-        inputs = data.departures()
-        for entry in np.flatnonzero(blur).tolist():
-            tie = min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2)
-            residuals = read[:, entry] - fits[entry].function.mean(inputs)
-            errors = sensor_errors(residuals, np.where(ordinary[entry], tie, 0.0), data.follows)
-            data.before[:, entry] = readings[0][:, entry] - errors[0]
-            data.after[:, entry] = readings[1][:, entry] - errors[1]
-        fits = [fit(entry, f.kernel, ordinary[entry], tuning) for entry, f in enumerate(fits)]
+    if blur.any():
+        fits = fitter.smoothed(fits, noise, blur)
     missed = np.array([found.residuals for found in fits]).T
     usual = np.all([found.ordinary for found in fits], axis=0)
-    residuals = missed[usual] if usual.any() else np.zeros((1, data.size))
-    shrink = np.where(blur > 0, noise / (residuals.std(axis=0) + 1e-12), 1.0)
-    residuals *= shrink
+    shocks, actions = missed[usual] if usual.any() else 0 * missed[:1], data.steps.action[usual]
+    shocks *= np.where(blur > 0, noise / (shocks.std(axis=0) + 1e-12), 1.0)
     # Without noise, the guessed arrivals could be told from the real ones.
-    luck = residuals[random.integers(len(residuals), size=data.unknown.sum())]
-    data.after[data.unknown] += luck - missed[data.unknown]
-    unexplained = _power(missed, free) / (_power(read, free) + 1e-12)
-    own = (
-        shrink * missed[usual & (data.steps.action == action)] for action in range(len(data.codes))
-    )
-    return Changes(fits, [r if len(r) >= OWN_NOISE else residuals for r in own], blur, unexplained)
+    data.after[data.unknown] += random.choice(shocks, data.unknown.sum()) - missed[data.unknown]
+    counts = np.bincount(actions, minlength=len(data.codes))
+    residuals = [shocks[actions == a] if n >= OWN_NOISE else shocks for a, n in enumerate(counts)]
+    unexplained = _power(missed, fitter.free) / (_power(read, fitter.free) + 1e-12)
+    return Changes(fits, residuals, blur, unexplained, fitter.held)
+
+
+class _Fitter:
+    def __init__(self, data: Experience, random: np.random.Generator, tune: bool) -> None:
+        self.data, self.random, self.tune = data, random, tune
+        modes = [column for column in data.before.T[data.whole] if len(np.unique(column)) <= MODES]
+        self.situations = kinds(np.column_stack([data.steps.action, *modes]))
+        self.stopped = stopped = data.stopped()
+        # A collision upsets the other coordinates too. If it is common, they must allow for it.
+        upset = stopped[:, stopped.mean(axis=0) < 0.05].any(axis=1) | data.unknown
+        self.free, self.held = ~(stopped | upset[:, None]), np.zeros_like(stopped)
+
+    def fit(self, entry: int, kernel: Kernel, rows: Flags, retune: bool = True) -> Fit:
+        # A switch's rare flips are all that it does, so they are no exceptions.
+        groups = None if self.data.whole[entry] else self.situations
+        sample = Sample(self.data.departures(), self.data.changes()[:, entry], rows, groups)
+        return regress(sample, kernel, self.random, tune=self.tune and retune)
+
+    def free_moves(self, kernels: list[Kernel]) -> list[Fit]:
+        """The changes as they would be without walls and obstacles."""
+        data, free = self.data, self.free
+        self.held = held_back(data, free, lambda entry, rows: self.fit(entry, kernels[entry], rows))
+        free[self.held.any(axis=1)] = False
+        fits = [self.fit(entry, kernel, free[:, entry]) for entry, kernel in enumerate(kernels)]
+        for entry, found in enumerate(fits):
+            if (short := _falling_short(found, data.after[:, entry], self.stopped[:, entry])).any():
+                free[:, entry] |= short & ~data.unknown
+                fits[entry] = self.fit(entry, found.kernel, free[:, entry])
+        return fits
+
+    def smoothed(self, fits: list[Fit], noise: Floats, blur: Floats) -> list[Fit]:
+        """Noisy readings would bias the fits, so `data` is smoothed and they are made again."""
+        data, ordinary = self.data, [found.ordinary for found in fits]
+        read, before, after = data.changes(), data.before.copy(), data.after.copy()
+        for retune in (True, False):
+            inputs = data.departures()
+            for entry in np.flatnonzero(blur).tolist():
+                ties = ordinary[entry] * min(MOST_SMOOTHING, (blur[entry] / noise[entry]) ** 2)
+                residuals = read[:, entry] - fits[entry].function.mean(inputs)
+                errors = sensor_errors(residuals, ties, data.follows)
+                data.before[:, entry] = before[:, entry] - errors[0]
+                data.after[:, entry] = after[:, entry] - errors[1]
+            fits = [self.fit(e, fit.kernel, ordinary[e], retune) for e, fit in enumerate(fits)]
+        return fits
 
 
 def _falling_short(fit: Fit, arrivals: Floats, stopped: Flags) -> Flags:

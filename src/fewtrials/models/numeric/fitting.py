@@ -10,9 +10,10 @@ from fewtrials.models.numeric.changes import fit_changes
 from fewtrials.models.numeric.encoding import Encoding
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import MOST_INPUTS, PRICE, Kernel, straight
-from fewtrials.models.numeric.regions import Region, classify, find_region
+from fewtrials.models.numeric.regions import NEVER, Region, classify, find_region
 from fewtrials.models.numeric.regression import Function, Sample, constant, regress
 from fewtrials.models.numeric.world import (
+    BLOCKED,
     EDGE,
     ENDING,
     FORBIDDEN,
@@ -80,7 +81,7 @@ def fit_model(
     controlled = _closure(links, np.array([move.uses[data.features :].any() for move in moves]))
     controlled |= not controlled.any()
     likely = data.inputs_of(_closure(links.T, controlled))
-    outcomes = _Outcomes(data, known[data.size :], likely, random, tune)
+    outcomes = _Outcomes(data, changes.held, known[data.size :], likely, random, tune)
     needed = data.coordinates_of(likely | outcomes.uses())
     world = World(
         functions=pack([*moves, *outcomes.functions]),
@@ -92,6 +93,7 @@ def fit_model(
         features=data.features,
         ends_on_arrival=outcomes.on_arrival,
         blurred=bool(changes.blur.any()),
+        held=np.flatnonzero(changes.held.any(axis=0)),
         lattice=singles(data.lattice),
         walls=singles(data.walls),
         limits=singles(outcomes.limits(data)),
@@ -122,12 +124,14 @@ class _Outcomes:
     def __init__(
         self,
         data: Experience,
+        held: Flags,
         kernels: list[Kernel],
         likely: Flags,
         random: np.random.Generator,
         tune: bool,
     ) -> None:
         self.kernels, self.likely, self.random, self.tune = kernels, likely, random, tune
+        self.acting = likely | (np.arange(data.width) >= data.features)
         self.base, self.unit = _reward_scale(data.steps)
         self.extents = list[tuple[float, float]]()
         rewards, ended = (data.steps.reward - self.base) / self.unit, data.steps.terminated
@@ -136,6 +140,7 @@ class _Outcomes:
             self._reward(REWARD, data.departures()[~ended], rewards[~ended]),
             self.ending.odds,
             self._reward(LAST_REWARD, data.departures()[ended], rewards[ended]),
+            self._obstacles(data, held),
         ]
         self.restricted = np.flatnonzero(~data.steps.mask.all(axis=0))
         for action in self.restricted:
@@ -170,9 +175,22 @@ class _Outcomes:
         to_beat = 0.8 * arriving.evidence + PRICE
         if to_beat >= 0:
             return arriving, True
-        acting = self.likely | (np.arange(data.width) >= data.features)
-        leaving = region(-1, data.departures(), acting)
+        leaving = region(-1, data.departures(), self.acting)
         return (leaving, False) if leaving.evidence > to_beat else (arriving, True)
+
+    def _obstacles(self, data: Experience, held: Flags) -> Function:
+        """The log odds that a step is held back."""
+        if not held.any():
+            return constant(NEVER, data.width)
+        points, rows = np.unique(data.departures(), axis=0, return_index=True)
+        odds, self.kernels[BLOCKED], _ = classify(
+            points,
+            np.asarray(held[rows].any(axis=1)),
+            self.acting,
+            self.kernels[BLOCKED],
+            tune=self.tune,
+        )
+        return odds
 
     def _reward(self, kind: int, inputs: Floats, rewards: Floats) -> Function:
         self.extents.append((rewards.min(), rewards.max()) if len(rewards) else (0.0, 0.0))

@@ -24,7 +24,7 @@ EDGE = np.float32(12)  # an ending fades in over a twelfth of a standard deviati
 CERTAIN = np.float32(6)  # the span of log odds between never and always
 
 # The functions of a world that follow those of its coordinates.
-REWARD, ENDING, LAST_REWARD, FORBIDDEN = range(4)
+REWARD, ENDING, LAST_REWARD, BLOCKED, FORBIDDEN = range(5)
 
 
 def singles(values: object) -> Singles:
@@ -66,6 +66,7 @@ class World(NamedTuple):
     ends_on_arrival: bool  # or else the state that a step leaves decides, with the action
     blurred: bool  # whether any sensor is noisy
     moving: Integers  # the coordinates that matter
+    held: Integers  # those that an obstacle can keep from changing
     lattice: Singles  # [plain, 2]: the spacing and one value of a whole-numbered entry, or zeros
     walls: Singles  # [plain, 2]
     limits: Singles  # [draw, input, 2]: episodes end beyond them
@@ -112,6 +113,16 @@ def clipped(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
     """NaN becomes `low`."""
     value = value if value > low else low
     return value if value < high else high
+
+
+@routine
+def obstruct(world: World, draw: int, inputs: Singles, outputs: Singles, room: Singles) -> None:
+    """Cancel the changes in `outputs` where an obstacle is in the way."""
+    odds = outputs[world.size + BLOCKED]
+    evaluate(world.functions, world.size + BLOCKED, draw, inputs, odds, room)
+    for entry in world.held:
+        for lane in range(len(odds)):
+            outputs[entry, lane] = ZERO if odds[lane] > 0 else outputs[entry, lane]
 
 
 @kernel
