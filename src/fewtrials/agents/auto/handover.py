@@ -10,6 +10,7 @@ from fewtrials.models.numeric.experience import MOST_ROWS
 WIDEST = 48  # numbers in an observation, and actions, that a model is fitted to
 PLENTY = 10_000  # steps from which a network can do better than a simple rule
 TRIAL = 1200  # steps that the model gets to prove itself
+SPREAD_OUT = 400  # steps
 RECENT = 5  # episodes
 
 
@@ -26,7 +27,7 @@ def successor(numeric: NumericAuto, at_gap: bool) -> str | None:
     if not (at_gap or memory.stored == numeric.thought + 1):
         return None
     short = memory.stored >= (TRIAL if at_gap else 2 * TRIAL) and _falls_short(numeric)
-    if (short or (numeric.unexplained > 0.1 and memory.stored <= MOST_ROWS)) and _repeats(memory):
+    if (short or _is_jagged(numeric)) and _repeats(memory):
         return "discrete"
     if not numeric.has_aim:  # with nothing to learn from yet, the search for novelty does better
         return None
@@ -38,6 +39,14 @@ def recent_return(memory: Memory, since: int) -> float | None:
     episodes = memory.episodes
     totals = episodes.total[(episodes.steps > since) & (episodes.ending != CUT)]
     return float(totals[-RECENT:].mean()) if len(totals) >= RECENT else None
+
+
+def _is_jagged(numeric: NumericAuto) -> bool:
+    """Rounded readings also seem so, until the steps have spread out."""
+    seen = numeric.memory.steps.observation
+    if numeric.unexplained <= 0.1 or len(seen) > MOST_ROWS:
+        return False
+    return len(seen) >= SPREAD_OUT or bool((seen == np.rint(seen)).all())
 
 
 def _repeats(memory: Memory) -> bool:

@@ -10,10 +10,9 @@ from fewtrials.models.numeric.changes import fit_changes
 from fewtrials.models.numeric.encoding import Encoding
 from fewtrials.models.numeric.experience import Experience
 from fewtrials.models.numeric.kernels import MOST_INPUTS, PRICE, Kernel, straight
-from fewtrials.models.numeric.regions import NEVER, Region, classify, find_region
+from fewtrials.models.numeric.regions import AMPLITUDE, NEVER, Region, classify, find_region
 from fewtrials.models.numeric.regression import Function, Sample, constant, regress
 from fewtrials.models.numeric.world import (
-    BLOCKED,
     EDGE,
     ENDING,
     FORBIDDEN,
@@ -183,14 +182,11 @@ class _Outcomes:
         if not held.any():
             return constant(NEVER, data.width)
         points, rows = np.unique(data.departures(), axis=0, return_index=True)
-        odds, self.kernels[BLOCKED], _ = classify(
-            points,
-            np.asarray(held[rows].any(axis=1)),
-            self.acting,
-            self.kernels[BLOCKED],
-            tune=self.tune,
-        )
-        return odds
+        # Few steps may show a door, so the evidence is not asked whether the place matters.
+        rank = np.argsort(~self.acting * 2.0 - data.inputs_of(held.any(axis=0)), kind="stable")
+        used = self.acting & np.isin(np.arange(data.width), rank[:MOST_INPUTS])
+        kernel, blocked = Kernel(0.3 * used, AMPLITUDE, 1.0), np.asarray(held[rows].any(axis=1))
+        return classify(points, blocked, used, kernel, tune=False)[0]
 
     def _reward(self, kind: int, inputs: Floats, rewards: Floats) -> Function:
         self.extents.append((rewards.min(), rewards.max()) if len(rewards) else (0.0, 0.0))
