@@ -12,7 +12,8 @@ import math
 from typing import Any
 
 import numpy as np
-from discrete_tasks import HARD_TASKS, TASKS, Scorer, Table, table_env
+from discrete_tables import Table
+from discrete_tasks import HARD_TASKS, TASKS, Scorer, table_env
 
 from fewtrials.run.start import prepare
 from fewtrials.study import statistics
