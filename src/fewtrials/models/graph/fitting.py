@@ -70,16 +70,23 @@ class _Fit:
         self.allowed, self.opening = predict_masks(counts, viewed)
         self.allowed[self.final] = False
         self.tries = self._by_pair(counts.visits)
-
-        leaf = outcomes.leaf[counts.source, counts.action]
-        chance = np.where(outcomes.kind == ODD, ODD_CHANCE, outcomes.chance[leaf, outcomes.kind])
         self.nearby = nearby_outcomes(counts, outcomes, shares)
+        self.group = outcomes.leaf[counts.source, counts.action] * KINDS + outcomes.kind
+        self._pool_chances()
+        self._pool_rewards(parts)
+
+    def _pool_chances(self) -> None:
+        counts, outcomes = self.counts, self.outcomes
+        chance = np.where(outcomes.kind == ODD, ODD_CHANCE, outcomes.chance.ravel()[self.group])
         chance += self.nearby.chance[self.nearby.way, counts.action]
         tried, untried = rule_strength(counts, chance)
         self.strength = np.full(self.tries.shape, untried)
         self.strength[counts.source, counts.action] = tried
         self.trust = self.allowed * self.strength / (self.strength + self.tries)
-        self.group = leaf * KINDS + outcomes.kind
+
+    def _pool_rewards(self, parts: Integers) -> None:
+        """What is pooled is the reward less its trend."""
+        counts, outcomes = self.counts, self.outcomes
         group, lasting = self._reward_group(self.group, counts.target), ~self.final[counts.target]
         self.trend = reward_trends(counts, parts, group)
         self.lift = self.trend[counts.source, counts.action] * lasting
