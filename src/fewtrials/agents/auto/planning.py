@@ -60,7 +60,9 @@ class Planner:
         if fits_grid(model) and (thorough or axes < 4):
             nodes = int(effort * (4000 if thorough or axes < 3 else 1500) * axes)
             rules.insert(0 if axes < 4 else 1, iterate_values(stage, nodes, margin=0.5))
-        if axes > 2 and (thorough or model.graded):
+        # Where only a goal counts, policy iteration is slow and has not beaten a grid.
+        worthwhile = model.graded or (thorough and (model.only_survival or not fits_grid(model)))
+        if axes > 2 and worthwhile:
             rounds = max(1, round(effort * (8 if not thorough else 32 if model.graded else 12)))
             reach = min(self.steps, 50 if model.graded or model.only_survival else 100)
             network = improve(stage, network, rounds, reach, random)

@@ -183,10 +183,12 @@ class _Outcomes:
             return constant(NEVER, data.width)
         points, rows = np.unique(data.departures(), axis=0, return_index=True)
         # Few steps may show a door, so the evidence is not asked whether the place matters.
-        rank = np.argsort(~self.acting * 2.0 - data.inputs_of(held.any(axis=0)), kind="stable")
-        used = self.acting & np.isin(np.arange(data.width), rank[:MOST_INPUTS])
-        kernel, blocked = Kernel(0.3 * used, AMPLITUDE, 1.0), np.asarray(held[rows].any(axis=1))
-        return classify(points, blocked, used, kernel, tune=False)[0]
+        place = data.inputs_of(np.asarray(held.any(axis=0)))
+        first = np.lexsort([~place, ~self.acting])[:MOST_INPUTS]
+        relevance = np.zeros(data.width)
+        relevance[first] = 0.3 * self.acting[first]
+        kernel, blocked = Kernel(relevance, AMPLITUDE, 1.0), np.asarray(held[rows].any(axis=1))
+        return classify(points, blocked, self.acting, kernel, tune=False)[0]
 
     def _reward(self, kind: int, inputs: Floats, rewards: Floats) -> Function:
         self.extents.append((rewards.min(), rewards.max()) if len(rewards) else (0.0, 0.0))
