@@ -148,4 +148,4 @@ def warm_up(parts: Parts) -> None:
     """Load or compile what a rig calls, so that the first `act` is as quick as any other."""
     if not parts.settings.restore and parts.memory.stored == parts.memory.taken:
         Rig(parts, None, float)
-        import_module("filelock")
+        import_module("filelock")  # the first `act` after `load` takes the lock of the file
