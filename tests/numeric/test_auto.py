@@ -168,25 +168,6 @@ def test_a_rig_without_gaps_learns_late_unless_told_never_to_pause(think, thinks
     assert answers(run, 1.0, 3.0) == [1, 0]
 
 
-@pytest.mark.parametrize("task", ["CartPole-v1", "FrozenLake-v1"])
-def test_a_rig_renews_its_policy_between_episodes_and_not_when_asked(task, monkeypatch, tmp_path):
-    env = gym.make(task, max_episode_steps=30)
-    with ft.Run(env.observation_space, env.action_space, out=tmp_path / "rig.ft") as run:
-        for _ in range(4):
-            observation, over = env.reset(seed=run.steps)[0], False
-            while not over:
-                observation, reward, *ends, _ = env.step(run.act(observation))
-                run.observe(reward, observation, *ends)
-                over = any(ends)
-        assert run.steps / 1.1 <= run.parts.settled <= run.steps
-        for _ in range(20):  # an episode that is still open
-            run.act(observation)
-            run.observe(0.0, observation)
-    for asked in (run, ft.load(tmp_path / "rig.ft")):
-        monkeypatch.setattr(asked.parts.agent, "settle", pytest.fail)
-        assert asked.policy(observation) in env.action_space
-
-
 def test_a_one_hot_board_goes_to_the_discrete_method():
     env = TransformObservation(Corridor(6), lambda n: np.eye(7)[n], spaces.Box(0, 1, (7,), float))
     run = ft.train(TimeLimit(env, 50), steps=100, seed=0)

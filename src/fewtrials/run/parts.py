@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -198,6 +198,11 @@ class Parts:
     def use_pause(self) -> None:
         """A rig can wait now, and could not in `policy`."""
         if self.memory.taken > STALE * self.settled:
+            self.settle()
+
+    def settle_if_sound(self) -> None:
+        """A run that has diverged can still be closed and opened."""
+        with suppress(FewtrialsError):
             self.settle()
 
     def settle(self) -> None:

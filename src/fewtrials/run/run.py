@@ -222,9 +222,9 @@ class Run(Teachable, Keepable):
     def abandon(self) -> None:
         """End the open episode as truncated. The next `act` starts a new one."""
         self._cut_episode()
-        self.parts.use_pause()
         if self.journal and self.journal.is_open():
             self.journal.checkpoint()
+        self.parts.use_pause()
 
     def think(self) -> None:
         """Let the agent think now, on a rig whose episodes are long or never end."""

@@ -1,7 +1,6 @@
 """Ways to get a run: train a new one, or load one from its file."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from fewtrials.agents import agent_class
@@ -91,8 +90,7 @@ def load(
         run.attach(env, env_kwargs)
     elif (out or parts.recipe.name is None) and not parts.is_offline():  # a rig may well go on
         warm_up(parts)
-        with suppress(FewtrialsError):  # a run that has diverged can still be opened
-            parts.use_pause()
+        parts.settle_if_sound()
     if not in_place and not isinstance(out, bool):
         run.write_to(out, overwrite)
     return run

@@ -46,16 +46,21 @@ class Keepable:
             self._keep(journal)
 
     def close(self) -> None:
-        """Write the agent's state and give the file free. The run can still go on."""
-        if self.journal:
-            self.journal.close()
+        """Renew the policy, write the agent's state and free the file. The run can still go on."""
+        try:
+            self.parts.settle_if_sound()
+        finally:
+            if self.journal:
+                self.journal.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if self.journal:
-            self.journal.close() if error is None else self.journal.close_after_error()
+        if error is None:
+            self.close()
+        elif self.journal:
+            self.journal.close_after_error()
 
     def _keep(self, journal: Journal) -> None:
         self.journal = journal
