@@ -3,6 +3,7 @@
 python benchmarks/advice.py human --model H1-100.model   # against the eight techniques
 python benchmarks/advice.py teacher [Acrobot Taxi]       # regret with a simulated teacher
 python benchmarks/advice.py wrong [MountainCar Acrobot Taxi]   # negated and random advice
+python benchmarks/advice.py cliff                        # random presses, and advice of a detour
 python benchmarks/advice.py lesson                       # how quickly `tamer` learns
 python benchmarks/advice.py fits                         # the two fits of Ĥ, on Taxi
 python benchmarks/advice.py presses                      # the time of a press and of an undo
@@ -20,6 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from discrete import steps_to_pass
 
 import fewtrials as ft
 from fewtrials.learners.planning import back_up
@@ -49,6 +51,12 @@ def swing(entry: int, observation: np.ndarray, action: int) -> float:
     return 1.0 if action == (2 if observation[entry] > 0 else 0) else -1.0
 
 
+def detour(observation: int, action: int) -> float:
+    """Keep far from the cliff: up, along the top row, and down. That takes 17 steps, not 13."""
+    row, column = divmod(observation, 12)
+    return 1.0 if action == (2 if column == 11 else 0 if row else 1) else -1.0
+
+
 class Task(NamedTuple):
     name: str
     judge: Callable[[Any, int], float]
@@ -61,9 +69,17 @@ class Task(NamedTuple):
 
 TASKS = {
     "MountainCar": Task("MountainCar-v0", functools.partial(swing, 1), -110, 10, -110, 50, 600),
-    # The teacher's own policy earns -87.8 over 1,000 episodes.
-    "Acrobot": Task("Acrobot-v1", functools.partial(swing, 5), -87.8, 10, -100, 30, 1_000),
+    # No optimum is known. This is about what `auto` earns in the end; the teacher earns -88.
+    "Acrobot": Task("Acrobot-v1", functools.partial(swing, 5), -80, 10, -100, 30, 1_000),
     "Taxi": Task("Taxi-v4", taxi, 7.93, 150, 7.5, 500, 3_300),
+}
+
+
+ON_THE_CLIFF: dict[str, dict[str, Any]] = {
+    "none": {},
+    "random presses": {"teacher": ft.SimulatedTeacher(detour, error=0.5)},
+    "presses for a detour": {"teacher": ft.SimulatedTeacher(detour)},
+    "a function for a detour": {"advice": detour},
 }
 
 
@@ -157,6 +173,19 @@ def wrong(runner: Runner, seeds: range, options: argparse.Namespace, report: Rep
     report.table("wrong", "Median real steps to a first passing policy.", rows)
 
 
+def on_the_cliff(seed: int, kind: str) -> dict[str, float]:
+    return steps_to_pass(seed, "cliff", ON_THE_CLIFF[kind])
+
+
+def cliff(runner: Runner, seeds: range, options: argparse.Namespace, report: Report) -> None:
+    cases = [Case({"advice": kind}, on_the_cliff, {"kind": kind}) for kind in ON_THE_CLIFF]
+    rows = [
+        {**found.labels, "steps": statistics.median(found["steps"]), "most": found["steps"].max()}
+        for found in runner.run(cases, seeds)
+    ]
+    report.table("cliff", "Real steps to the best policy: the median, and the most.", rows)
+
+
 def taught(seed: int, step_seconds: float) -> dict[str, Any]:
     task = TASKS["MountainCar"]
     simulated = ft.SimulatedTeacher(task.judge, step_seconds=step_seconds)
@@ -207,7 +236,8 @@ def presses(runner: Runner, seeds: range, options: argparse.Namespace, report: R
 
 
 def main() -> None:
-    claims = {claim.__name__: claim for claim in (human, teacher, wrong, lesson, fits, presses)}
+    questions = human, teacher, wrong, cliff, lesson, fits, presses
+    claims = {claim.__name__: claim for claim in questions}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
