@@ -124,6 +124,17 @@ def test_good_advice_saves_steps_and_its_negation_does_little_harm():
     assert solved(cliff, -13, 3, steps=300, advice=lambda *pair: -advice(*pair)) == 3
 
 
+def test_advice_of_a_detour_gives_way_to_the_shortcut_that_the_model_predicts(monkeypatch):
+    def detour(state, action):
+        """Along the top row, which takes 17 steps."""
+        row, column = divmod(state, 12)
+        return float(action == (2 if column == 11 else 0 if row else 1))
+
+    assert solved(cliff, -13, 4, steps=250, advice=detour) == 4
+    monkeypatch.setattr("fewtrials.exploration.heeding.SETTLED", np.inf)
+    assert solved(cliff, -13, 4, steps=250, advice=detour) == 0
+
+
 def test_every_arm_of_a_noisy_bandit_is_soon_tried():
     arms = [[(0.5, 0, arm / 10 + noise, True) for noise in (-1, 1)] for arm in range(10)]
     for seed in range(5):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fewtrials.arrays import Flags, Floats
+from fewtrials.learners.sweeping import Values, action_table, full_agenda, sweep
 from fewtrials.models.graph.belief import Nodes
 from fewtrials.randomness import Random
 
@@ -14,6 +15,8 @@ FULL_AGREEMENT = 0.4  # from here on it is trusted fully
 PATIENCE = 100  # repeated steps, over which that credit falls to 1/e
 UNHEEDED = 0.2  # the share of the time in the end, lest trusted advice hide the best way for ever
 ROUTINE = 10.0  # repeats of each pair, on average, from which on most of that share applies
+LIKED = 0.5  # the factor on finds from which an action counts as advised
+SETTLED = 1.0  # repeats of each pair, on average, from which on the model may overrule advice
 SUSPICION = 0.2  # the doubt that trusted advice casts on an untried action that it rates worst
 SHARPNESS = 5.0  # the log of how much less a try promises if trusted advice rates it worst
 
@@ -51,14 +54,31 @@ def favour(rates: Floats, allowed: Flags, trust: float) -> Floats:
 
 def is_heeded(tries: Floats, random: Random) -> bool:
     """Whether advice guides the steps until the next fit."""
-    repeats = tries.sum() / np.count_nonzero(tries) - 1
-    return random.uniform() >= UNHEEDED * (1 - math.exp(-((repeats / ROUTINE) ** 2)))
+    return random.uniform() >= UNHEEDED * (1 - math.exp(-((_repeats(tries) / ROUTINE) ** 2)))
+
+
+def shortcuts(factors: Floats, values: Values, work: int, tolerance: float) -> Flags:
+    """The actions that beat all favoured ones if the model's predictions are beyond doubt.
+
+    Advice that leads a long way round is never contradicted unless they are tried.
+    """
+    nodes = values.belief.nodes
+    if _repeats(nodes.tries) < SETTLED:  # the first predictions are a worse guide than advice
+        return np.zeros_like(nodes.allowed)
+    hopes = values._replace(value=values.value.copy(), loss=0.0)
+    sweep(hopes, hopes.belief, full_agenda(len(hopes.value)), work)
+    best = best_among(nodes.allowed, action_table(hopes), tolerance)
+    return np.asarray(best & ~(best & (factors > LIKED)).any(axis=1, keepdims=True))
 
 
 def cast_doubt(nodes: Nodes, rates: Floats, trust: float) -> None:
     """Where experience is silent, the answer should lean towards advice."""
     dislike = 1 - favour(rates, nodes.allowed, trust)
     nodes.doubt[:] += SUSPICION * trust**2 * dislike * (nodes.tries == 0)
+
+
+def _repeats(tries: Floats) -> float:
+    return float(tries.sum() / np.count_nonzero(tries) - 1)
 
 
 def _goodwill(tries: Floats) -> float:

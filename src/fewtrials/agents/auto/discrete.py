@@ -10,7 +10,14 @@ from fewtrials.arrays import Array, Flags, Floats, State, flatten, unflatten
 from fewtrials.engine.bound import MASK, STEP, VECTOR
 from fewtrials.exploration.approval import unrest
 from fewtrials.exploration.curiosity import Curiosity, first_curiosity, with_room
-from fewtrials.exploration.heeding import best_among, cast_doubt, favour, is_heeded, trust_in
+from fewtrials.exploration.heeding import (
+    best_among,
+    cast_doubt,
+    favour,
+    is_heeded,
+    shortcuts,
+    trust_in,
+)
 from fewtrials.exploration.returning import Returner
 from fewtrials.exploration.temper import Temper, is_refining, redraw, temper_for
 from fewtrials.jit import bind
@@ -183,7 +190,9 @@ class DiscreteAuto(Agent):
         if is_heeded(nodes.tries, self.curiosity.random):
             best = best_among(nodes.allowed, table, tolerance)
             left = unrest(values, best, model.kept, advice.lesson.credits, memory)[:, None]
-            self.curiosity.favour[: self.advised] = left * favour(rates, nodes.allowed, self.trust)
+            factors = favour(rates, nodes.allowed, self.trust)
+            factors[shortcuts(factors, values, self._work(model.belief), tolerance)] = 1.0
+            self.curiosity.favour[: self.advised] = left * factors
 
     def _rates_of_nodes(self, model: Model) -> Floats | None:
         # END, and the entries that were left out, get values that did occur.
