@@ -10,7 +10,7 @@ from gymnasium import spaces
 import fewtrials as ft
 from fewtrials.agents.auto import network
 from fewtrials.learners.replayed import storage
-from fewtrials.learners.replayed.shaping import shaping
+from fewtrials.learners.replayed.shaping import shaping, without
 from fewtrials.learners.replayed.targets import carried_back
 from fewtrials.memory.steps import blank_steps
 from fewtrials.models.neural.model import Moves
@@ -103,6 +103,57 @@ def test_the_exported_policy_picks_the_same_actions(tmp_path):
         assert exported(observation, mask) == run.policy(observation, mask)
 
 
+class Ledge(gym.Env):
+    """Each step costs 1. The first five episodes end after ten steps, and later ones never."""
+
+    observation_space, action_space = spaces.Box(-np.inf, np.inf, (1,)), spaces.Discrete(2)
+
+    def __init__(self, last_reward):
+        self.last_reward, self.episodes = last_reward, 0
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.age, self.episodes = 0, self.episodes + 1
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.age += 1
+        ended = self.episodes <= 5 and self.age == 10
+        reward = self.last_reward if ended else -1.0
+        return self.np_random.normal(size=1).astype(np.float32), reward, ended, self.age == 600, {}
+
+
+@pytest.mark.parametrize(("last_reward", "bold"), [(-100.0, 1), (100.0, 0)])
+def test_one_learner_is_bold_and_has_no_say_while_every_ending_was_dear(last_reward, bold):
+    method = ft.train(Ledge(last_reward), episodes=2, effort=0.7).parts.agent.method
+    method.think()
+    assert len(method.answer.members) == network.LEARNERS - bold
+    for number, each in enumerate(method.learners):
+        outcomes = each.policy.model.outcomes(np.linspace(-2, 2, 41, dtype=np.float32)[:, None])
+        gain = (outcomes.reward + 1).sum() / (1 - outcomes.going_on).sum()
+        share = 1 - network.FORGIVEN * (number < bold)
+        assert gain == pytest.approx(share * (last_reward + 1), abs=20)
+
+
+def test_stalled_episodes_are_pushed_then_given_up_and_still_count_in_full(monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 10**6)
+    run = ft.train(Ledge(-1.0), episodes=11)
+    # The first trial that stalls runs on, since no time limit is known yet.
+    assert run.episode_log.length.tolist() == [10] * 5 + [600] + [300] * 4 + [200]
+    pushes = run.step_log.action[850:950].reshape(2, 50)
+    assert (pushes == pushes[:, :1]).all()
+    assert run.parts.agent.expected_return() == pytest.approx((-10 - 600 - 600) / 3)
+
+
+def test_networks_stored_in_an_earlier_form_are_learned_again_from_the_steps(monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 1000)
+    run = ft.train(env := Slider(), steps=850)
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 300)
+    assert distance(run, env) > 0.4
+    run.parts.agent.method.load({"counts": np.zeros(5, np.int64), "first.averaged": np.zeros(9)})
+    assert distance(run, env) < 0.16
+
+
 def test_a_potential_is_found_where_there_is_one_and_not_in_noise():
     generator = np.random.default_rng(0)
     states = generator.normal(size=(1000, 2)).astype(np.float32)
@@ -110,10 +161,10 @@ def test_a_potential_is_found_where_there_is_one_and_not_in_noise():
     actions, never = generator.integers(2, size=1000), np.zeros(1000, np.bool_)
     progress = np.linalg.norm(states, axis=1) - np.linalg.norm(following, axis=1)
     moves = Moves(states, actions, progress - 0.3 * actions, following, never, never)
-    left = shaping(moves, 1.0, generator).rest(moves) + 0.3 * actions
+    left = without(shaping(moves, 1.0, 0.99, generator)[0], moves).rewards + 0.3 * actions
     assert abs(left).mean() < 0.2 * abs(progress).mean()
     noise = moves._replace(rewards=generator.normal(size=1000))
-    assert (shaping(noise, 1.0, generator).rest(noise) == noise.rewards).all()
+    assert shaping(noise, 1.0, 0.99, generator)[0].unit == 0
 
 
 def test_amounts_are_carried_back_until_a_break():

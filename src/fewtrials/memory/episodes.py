@@ -40,6 +40,11 @@ def worst_success(usual: float) -> float:
     return 2 * usual if usual < 0 else usual * (1 + 1e-9)
 
 
+def time_limit(episodes: Episodes) -> int:
+    """In steps, or 0 until one has been met."""
+    return int(episodes.length[episodes.ending == TRUNCATED].max(initial=0))
+
+
 def failures(episodes: Episodes) -> Flags:
     """Which episodes terminated badly, as far as their rewards tell.
 

@@ -61,5 +61,9 @@ def _falls_short(numeric: NumericAuto) -> bool:
     if len(rows) < (3 if poor else RECENT):
         return poor and numeric.memory.stored >= 2 * TRIAL
     episodes, tried = numeric.memory.episodes, rows.astype(np.int64)
-    bad = (promised - episodes.total[tried] > 0.5 * scales) | failures(episodes)[tried]
-    return bool(bad.mean() > 0.5 if poor else bad.all())
+    failed = failures(episodes)
+    bad = (promised - episodes.total[tried] > 0.5 * scales) | failed[tried]
+    # Five quick failures in a row mean little just after a good episode.
+    good = (promised[-1] - episodes.total <= 0.5 * scales[-1]) & ~failed & (episodes.ending != CUT)
+    lately = good[episodes.steps > 0.9 * numeric.memory.stored].any()
+    return bool(bad.mean() > 0.5 if poor else bad.all() and not lately)

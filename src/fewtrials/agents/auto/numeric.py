@@ -13,7 +13,7 @@ from fewtrials.agents.base import Agent, Context
 from fewtrials.arrays import Array, Flags, Floats, State, flatten
 from fewtrials.exploration.greedy import any_at_least, best_value
 from fewtrials.learners.rehearsed.rules import Policy, blank_policy, stored_policy
-from fewtrials.memory.episodes import TRUNCATED
+from fewtrials.memory.episodes import time_limit
 from fewtrials.memory.record import DEPTH
 from fewtrials.memory.steps import LIVE, TAUGHT, Step
 from fewtrials.models.numeric.fitting import fit_model
@@ -194,8 +194,7 @@ class NumericAuto(Agent):
         context, episodes = self.context, self.memory.episodes
         random = np.random.default_rng([context.seed, self.memory.stored, purpose])
         model = fit_model(context.layout, self.memory.steps, self.kernels, random, tune=tune)
-        limited = episodes.length[episodes.ending == TRUNCATED]
-        horizon = int(limited.max()) if len(limited) else LONGEST if model.can_end else 200
+        horizon = time_limit(episodes) or (LONGEST if model.can_end else 200)
         return Planner(model, horizon, context.discount, random)
 
     def _exploit(self, planner: Planner, thorough: bool) -> Plan:

@@ -8,7 +8,12 @@ from fewtrials.arrays import Flags, Floats
 from fewtrials.exploration.greedy import first_best
 from fewtrials.models.neural.coding import Coding
 from fewtrials.models.neural.model import NeuralModel, Outcomes
+from fewtrials.models.neural.potential import Potential
 from fewtrials.values.network.layers import Network, Singles, predict
+
+# The network's outputs: the value of a state, and what a step that was heading for it is worth
+# beyond its usual reward if it surprises.
+ARRIVED, SURPRISED = range(2)
 
 
 class LookAhead(NamedTuple):
@@ -18,20 +23,29 @@ class LookAhead(NamedTuple):
 
     coding: Coding
     model: NeuralModel
+    potential: Potential
     network: Network
     centre: float
     unit: float
     discount: float
 
     def values(self, states: Singles) -> Floats:
+        """[..., output]"""
         outputs = predict(self.network, np.arcsinh(states).reshape(-1, states.shape[-1]))
-        return self.centre + self.unit * outputs.reshape(states.shape[:-1]).astype(np.float64)
+        outputs = outputs.reshape(*states.shape[:-1], -1)
+        return np.asarray(self.centres() + self.unit * outputs.astype(np.float64))
+
+    def centres(self) -> Floats:
+        return self.centre * np.array([1, self.discount])
 
     def look(self, states: Singles) -> tuple[Floats, Floats, Outcomes]:
-        """The value of each action and that of the state after it, as [action, row]."""
+        """The value of each action and that of the state it heads for, as [action, row]."""
         outcomes = self.model.outcomes(states)
-        after = self.values(outcomes.following)
-        return outcomes.reward + self.discount * outcomes.going_on * after, after, outcomes
+        values = self.values(outcomes.following)
+        future = self.discount * values[..., ARRIVED]
+        future += outcomes.surprise * (values[..., SURPRISED] - future)
+        rent = self.potential.rent(states, outcomes.going_on, self.discount)
+        return outcomes.reward + rent + outcomes.going_on * future, values[..., ARRIVED], outcomes
 
     def rate(self, observation: Floats, mask: Flags) -> Floats:
         return self.look(self.coding.states(observation[None], mask[None]))[0][:, 0]
@@ -40,15 +54,10 @@ class LookAhead(NamedTuple):
 class Committee(NamedTuple):
     """Policies that learned apart. Each has blind spots, but seldom the same as another."""
 
-    first: LookAhead
-    second: LookAhead
-    third: LookAhead
-    fourth: LookAhead
-    fifth: LookAhead
+    members: tuple[LookAhead, ...]
 
     def rate(self, observation: Floats, mask: Flags) -> Floats:
-        members = self.first, self.second, self.third, self.fourth, self.fifth
-        return np.asarray(sum(member.rate(observation, mask) for member in members) / len(members))
+        return np.asarray(np.mean([each.rate(observation, mask) for each in self.members], axis=0))
 
     def act(self, observation: Floats, mask: Flags) -> int:
         return first_best(self.rate(observation, mask), mask)

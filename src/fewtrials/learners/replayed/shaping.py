@@ -5,84 +5,71 @@ and cancels along any closed path, but a model's errors in it do not: hovering o
 seem to pay. Removing any potential leaves the best policy as it is (Ng, Harada and Russell, 1999).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fewtrials.arrays import Floats
-from fewtrials.jit import compiled
 from fewtrials.learners.replayed.student import Student, student
 from fewtrials.models.neural.model import Moves
-from fewtrials.values.network.layers import Network, Singles, network, predict
+from fewtrials.models.neural.potential import SIGNS, Potential, Rises, potential
 
-HIDDEN = (64, 64)
-UPDATES, STEP_SIZE = 100, 1e-3
-SMOOTH = 0.002  # of the values' unit; beyond this error the loss is linear
-FIRST_STUDIES = 25
+UPDATES, STEP_SIZE, SPARSITY = 100, 5e-3, 0.4
+FIRST_STUDIES = 40
 MOST_LEFT = 0.6  # of the rewards' spread on unseen steps, or the potential is not used
+SHORT_SIGHTED = 0.5  # with a lower discount, errors have no time to add up
+FEW_ROWS = 600
 
 
-@compiled
-class Rises(NamedTuple):
-    """A row is two states, and its target is how much higher the second one's output is."""
-
-    inputs: Singles
-    targets: Floats
-
-    def blame(self, row: int, outputs: Singles, errors: Singles) -> None:
-        error = min(max(self.targets[row] - (outputs[1] - outputs[0]), -SMOOTH), SMOOTH)
-        errors[0], errors[1] = -error, error
+def without(found: Potential, moves: Moves) -> Moves:
+    """The moves with what is left of their rewards. An episode's last reward stays whole."""
+    if not found.unit:
+        return moves
+    rise = found.at(moves.following) - found.at(moves.states)
+    return moves._replace(rewards=moves.rewards - ~moves.terminated * rise)
 
 
-class Shaping(NamedTuple):
+def study_rises(
+    found: Potential, pupil: Student, moves: Moves, generator: np.random.Generator
+) -> None:
     """reward ≈ potential after - potential before + a constant for each action"""
-
-    network: Network
-    student: Student
-    unit: float  # 0 if the rewards hold no potential
-
-    def study(self, moves: Moves, generator: np.random.Generator) -> None:
-        if self.unit:
-            moves = moves.only(~moves.terminated)
-            targets = (moves.rewards - _usual(moves, self.rest(moves))) / self.unit
-            pairs = np.arcsinh(np.hstack([moves.states, moves.following]))
-            for _ in range(2):
-                self.student.study(Rises(pairs, targets), UPDATES, generator)
-                self.student.blend_into(self.network.weights, 0.3)
-
-    def potential(self, states: Singles) -> Floats:
-        return self.unit * predict(self.network, np.arcsinh(states))[:, 0].astype(np.float64)
-
-    def rest(self, moves: Moves, discount: float = 1.0) -> Floats:
-        """The rewards without the potential."""
-        if not self.unit:
-            return moves.rewards
-        after = discount * ~moves.terminated * self.potential(moves.following)
-        return moves.rewards - after + self.potential(moves.states)
+    if not found.unit:
+        return
+    moves = moves.only(~moves.terminated)
+    constants = _usual(without(found, moves))
+    # A steady fall and a steady cost look alike. While steps are few the potential gets the
+    # credit, unless the rewards are plainly shifted.
+    if abs(np.median(moves.rewards)) < 3 * moves.rewards.std():
+        constants *= max(0.5, 1 - FEW_ROWS / len(constants))
+    targets = (moves.rewards - constants) / found.unit
+    lesson = Rises(np.hstack([moves.states, moves.following]), targets, SIGNS)
+    for _ in range(2):
+        pupil.study(lesson, UPDATES, SPARSITY, generator)
+        pupil.blend_into(found.network.weights, 0.2)
 
 
-def shaping(moves: Moves, unit: float, generator: np.random.Generator) -> Shaping:
-    potential = network((moves.states.shape[1], *HIDDEN, 1), generator)
-    found = Shaping(potential, student(potential, STEP_SIZE), unit)
+def shaping(
+    moves: Moves, unit: float, discount: float, generator: np.random.Generator
+) -> tuple[Potential, Student]:
+    found = potential(moves.states.shape[1], unit, generator)
+    pupil = student(found.network, STEP_SIZE)
     moves = moves.only(~moves.terminated)
     unseen = np.arange(len(moves.rewards)) // 20 % 5 == 4
     early, late = moves.only(~unseen), moves.only(unseen)
-    if not unseen.any() or not (plain := _spread(late, late.rewards)):
-        return found._replace(unit=0.0)
-    for _ in range(FIRST_STUDIES):
-        found.study(early, generator)
-    explains = _spread(late, found.rest(late)) < MOST_LEFT * plain
-    return found if explains else found._replace(unit=0.0)
+    if discount >= SHORT_SIGHTED and unseen.any() and (plain := _spread(late)):
+        for _ in range(FIRST_STUDIES):
+            study_rises(found, pupil, early, generator)
+        if _spread(without(found, late)) < MOST_LEFT * plain:
+            return found, pupil
+    return found._replace(unit=0.0), pupil
 
 
-def _usual(moves: Moves, rewards: Floats) -> Floats:
+def _usual(moves: Moves) -> Floats:
     """For each move, the median reward of its action."""
-    usual = np.empty(len(rewards))
+    usual = np.empty(len(moves.rewards))
     for action in np.unique(moves.actions):
         rows = moves.actions == action
-        usual[rows] = np.median(rewards[rows])
+        usual[rows] = np.median(moves.rewards[rows])
     return usual
 
 
-def _spread(moves: Moves, rewards: Floats) -> float:
-    return float(np.median(abs(rewards - _usual(moves, rewards))))
+def _spread(moves: Moves) -> float:
+    return float(np.median(abs(moves.rewards - _usual(moves))))

@@ -1,5 +1,6 @@
 """A network in training."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from fewtrials.values.network.optimisers import ADAM, Optimiser, optimiser
 
 BATCH = 128
 WEIGHT_DECAY = 0.03
+FEW_ROWS = 1000
 
 
 class Student(NamedTuple):
@@ -19,9 +21,17 @@ class Student(NamedTuple):
     network: Network
     optimiser: Optimiser
 
-    def study(self, lesson: Lesson, updates: int, generator: np.random.Generator) -> None:
+    def study(
+        self, lesson: Lesson, updates: int, sparsity: float, generator: np.random.Generator
+    ) -> None:
+        """A weight stays at 0 unless its gradient is `sparsity` times what chance would give.
+
+        Under Adam a step is the mean gradient over its spread, and in a table of pure noise that
+        is about the root of batch / rows.
+        """
+        sparsity *= math.sqrt(BATCH / max(len(lesson.inputs), FEW_ROWS))
         random = Random(generator.integers(2**63, size=1, dtype=np.uint64))
-        fit(self.network, self.optimiser, lesson, updates, BATCH, random)
+        fit(self.network, self.optimiser, lesson, updates, BATCH, random, sparsity)
 
     def blend_into(self, mean: Singles, share: float) -> None:
         mean += np.float32(share) * (self.network.weights - mean)

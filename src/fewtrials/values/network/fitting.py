@@ -53,16 +53,19 @@ def fit(
     updates: int,
     batch: int,
     random: Random,
+    sparsity: float = 0.0,
 ) -> None:
     """Lower the mean loss on batches of random rows.
 
     A batch as large as the table is the whole table, which is what RPROP is made for.
+    Each update also moves every weight towards 0, by `sparsity` times the step size.
     """
     chosen = np.arange(min(batch, len(lesson.inputs)))
     if len(chosen):
         together = lesson.inputs.shape[1] // int(network.sizes[0])
         room, direction = batch_for(network, together * len(chosen)), singles(len(network.weights))
-        _fit(network, optimiser, lesson, updates, random, chosen, room, direction)
+        pull = np.float32(sparsity * optimiser.step_size)
+        _fit(network, optimiser, lesson, updates, random, chosen, room, direction, pull)
 
 
 @routine
@@ -75,6 +78,7 @@ def _fit(
     chosen: Integers,
     batch: Batch,
     direction: Singles,
+    pull: np.float32,
 ) -> None:
     rows, width = lesson.inputs.shape
     together = width // network.sizes[0]
@@ -93,3 +97,5 @@ def _fit(
             batch.errors[unit] *= share
         backward(network, batch, together * count, direction)
         improve(optimiser, network.weights, direction)
+        for weight in range(len(direction) if pull else 0):
+            network.weights[weight] -= min(max(network.weights[weight], -pull), pull)
