@@ -108,8 +108,8 @@ class Ledge(gym.Env):
 
     observation_space, action_space = spaces.Box(-np.inf, np.inf, (1,)), spaces.Discrete(2)
 
-    def __init__(self, last_reward):
-        self.last_reward, self.episodes = last_reward, 0
+    def __init__(self, last_reward, step_reward=-1.0):
+        self.last_reward, self.step_reward, self.episodes = last_reward, step_reward, 0
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -119,7 +119,7 @@ class Ledge(gym.Env):
     def step(self, action):
         self.age += 1
         ended = self.episodes <= 5 and self.age == 10
-        reward = self.last_reward if ended else -1.0
+        reward = self.last_reward if ended else self.step_reward
         return self.np_random.normal(size=1).astype(np.float32), reward, ended, self.age == 600, {}
 
 
@@ -143,6 +143,43 @@ def test_stalled_episodes_are_pushed_then_given_up_and_still_count_in_full(monke
     pushes = run.step_log.action[850:950].reshape(2, 50)
     assert (pushes == pushes[:, :1]).all()
     assert run.parts.agent.expected_return() == pytest.approx((-10 - 600 - 600) / 3)
+
+
+@pytest.mark.parametrize(("last_reward", "length"), [(-1.0, 600), (1.0, 300)])
+def test_lasting_for_free_is_a_stall_only_if_an_ending_can_pay(last_reward, length, monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 10**6)
+    assert ft.train(Ledge(last_reward, 0.0), episodes=7).episode_log.length[-1] == length
+
+
+class Runaway(gym.Env):
+    """The state grows tenfold in each of two steps, and the second action pays."""
+
+    observation_space, action_space = spaces.Box(-np.inf, np.inf, (1,), float), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.age = self.np_random.normal(size=1), 0
+        return self.place, {}
+
+    def step(self, action):
+        self.place, self.age = 10 * self.place, self.age + 1
+        return self.place, float(action), False, self.age == 2, {}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_rollouts_of_an_unstable_task_do_not_overflow(monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 150)
+    run = ft.train(Runaway(), steps=150)
+    assert np.isfinite(run.parts.agent.action_values(np.ones(1))).all()
+
+
+def test_stored_learners_whose_parts_do_not_fit_together_are_refused():
+    state = ft.train(Slider(), steps=20).parts.agent.method.state()
+    assert len(storage.stored(network.Learner, state, "learner")) == network.LEARNERS
+    moments = [k for k in state if k.startswith("learner.0.values.optimiser") and state[k].size > 9]
+    for key in ("learner.0.averaged", "learner.0.policy.coding.entries", *moments):
+        with pytest.raises(ft.FewtrialsError, match="damaged"):
+            storage.stored(network.Learner, state | {key: state[key][:-1]}, "learner")
 
 
 def test_networks_stored_in_an_earlier_form_are_learned_again_from_the_steps(monkeypatch):

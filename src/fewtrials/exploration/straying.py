@@ -47,8 +47,11 @@ def has_stalled(memory: Memory) -> bool:
     depth = int(memory.record.counts[DEPTH])
     if depth < 2 * IDLE or depth % PUSH:
         return False
-    lengths = memory.episodes.length[memory.episodes.ending == TERMINATED][-20:]
-    idle = memory.steps.reward[-IDLE:].sum() <= 0
+    episodes, rewards = memory.episodes, memory.steps.reward[-IDLE:]
+    ended = episodes.ending == TERMINATED
+    if not rewards.any() and (episodes.last_reward[ended] < 0).all():
+        return False  # where only endings cost, to last is to succeed
+    idle, lengths = rewards.sum() <= 0, episodes.length[ended][-20:]
     return bool(idle and len(lengths) >= 5 and depth >= 2 * np.quantile(lengths, 0.25))
 
 

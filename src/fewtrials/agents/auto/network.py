@@ -117,6 +117,7 @@ class NetworkAuto(Agent):
 
     def load(self, state: Mapping[str, Array]) -> None:
         if "holds" not in state:  # networks of an earlier form, which the steps can replace
+            self.first_episode = int(state["counts"][COUNTS.index("first_episode")])
             self.think()
             return
         vars(self).update(zip(COUNTS, state["counts"].tolist(), strict=True))
@@ -124,6 +125,8 @@ class NetworkAuto(Agent):
         self.random.state[:] = state["random"]
         self.learners = stored(Learner, state, "learner")
         members = tuple(stored(LookAhead, state, "member"))
+        if len(self.learners) not in (0, LEARNERS) or self.bold not in (0, 1):
+            raise ValueError("the stored learners are not all there")
         self.answer = Committee(members) if members else None
         self.action_values(np.zeros(self.context.layout.width))  # so that `act` need not compile
 

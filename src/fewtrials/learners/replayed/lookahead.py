@@ -36,7 +36,7 @@ class LookAhead(NamedTuple):
         return np.asarray(self.centres() + self.unit * outputs.astype(np.float64))
 
     def centres(self) -> Floats:
-        return self.centre * np.array([1, self.discount])
+        return np.array([self.centre, self.centre * self.discount])
 
     def look(self, states: Singles) -> tuple[Floats, Floats, Outcomes]:
         """The value of each action and that of the state it heads for, as [action, row]."""

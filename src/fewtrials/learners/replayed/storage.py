@@ -1,6 +1,6 @@
 """The steps that a round works on, and learners as arrays for a run file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
@@ -9,8 +9,10 @@ from fewtrials.arrays import Array, State, flatten
 from fewtrials.errors import FewtrialsError
 from fewtrials.learners.replayed.learner import Learner
 from fewtrials.learners.replayed.lookahead import LookAhead
+from fewtrials.learners.replayed.student import Student, student
 from fewtrials.memory.steps import Steps
 from fewtrials.memory.store import select
+from fewtrials.models.neural.potential import OUTPUTS
 from fewtrials.values.network.layers import Network, is_sound
 
 MOST_ROWS = 32_000
@@ -54,6 +56,38 @@ def _read(kind: Any, state: Mapping[str, Array], path: str) -> Any:
         return state[path].item() if kind in (bool, int, float) else state[path].copy()
     fields = get_type_hints(kind).items()
     whole = kind(*(_read(part, state, f"{path}.{name}") for name, part in fields))
-    if kind is Network and not is_sound(whole):
+    if kind in _CHECKS and not _CHECKS[kind](whole):
         raise FewtrialsError(f"The stored agent is damaged (at {path!r}).")
     return whole
+
+
+def _networks(policy: LookAhead) -> list[Network]:
+    return [policy.potential.network, policy.model.network, policy.model.events, policy.network]
+
+
+def _policy_fits(policy: LookAhead) -> bool:
+    width = len(policy.coding.entries)
+    inputs = width + policy.model.codes.shape[1]
+    ends = [(each.sizes[0], each.sizes[-1]) for each in _networks(policy)]
+    return ends == [(width, OUTPUTS), (inputs, width + 1), (inputs, 3), (width, 2)]
+
+
+def _learner_fits(found: Learner) -> bool:
+    pupils = found.shaping, found.changes, found.events, found.values
+    return found.averaged.shape == found.values.network.weights.shape and all(
+        np.array_equal(pupil.network.sizes, mean.sizes)
+        and _shapes(pupil) == _shapes(student(mean, 1.0))
+        for pupil, mean in zip(pupils, _networks(found.policy), strict=True)
+    )
+
+
+def _shapes(pupil: Student) -> list[tuple[int, ...]]:
+    return [np.shape(part) for part in flatten(pupil, "").values()]
+
+
+# Compiled code checks no index, so whatever it reads has to fit together.
+_CHECKS: dict[type, Callable[[Any], bool]] = {
+    Network: is_sound,
+    LookAhead: _policy_fits,
+    Learner: _learner_fits,
+}

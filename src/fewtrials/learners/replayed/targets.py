@@ -17,6 +17,7 @@ CREDITED = 0.7
 IMAGINED_STEPS, LONGEST_HOLD = 48, 8
 UNLIKELY = 0.1  # a rollout stops when its chance of getting that far unsurprised is less
 DITHER = 0.05
+RUNAWAY = 1e12  # spreads; unstable lines would otherwise carry a rollout past single precision
 LOOKED_AT_ONCE = 2**13  # pairs of state and action
 
 
@@ -81,7 +82,7 @@ def imagined_targets(
         path.append((states, chance > UNLIKELY, worth.max(axis=0), calm, after[actions, rows]))
         chance, states = chance * calm, outcomes.following[actions, rows]
         states += noise[actions, generator.integers(noise.shape[1], size=len(rows))]
-        policy.coding.snap(states)
+        policy.coding.snap(states.clip(-RUNAWAY, RUNAWAY, out=states))
     visited, known, best, going, promised = (np.stack(part) for part in zip(*path, strict=True))
     for depth in range(IMAGINED_STEPS - 2, -1, -1):
         gain = np.where(known[depth + 1], best[depth + 1] - promised[depth], 0)

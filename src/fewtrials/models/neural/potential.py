@@ -10,6 +10,7 @@ from fewtrials.values.network.layers import Network, Singles, network, predict
 
 SIGNS = np.array([-1.0, -1, -1, -1, -1, -1, 1, 1])  # most distances are to be made smaller
 AXES = 3  # of the space in which each is measured
+OUTPUTS = 1 + len(SIGNS) * AXES
 SMOOTH = 0.002  # of the unit; beyond this error the loss is linear
 
 
@@ -34,7 +35,7 @@ class Potential(NamedTuple):
 
 
 def potential(width: int, unit: float, generator: np.random.Generator) -> Potential:
-    return Potential(network((width, 1 + len(SIGNS) * AXES), generator), unit)
+    return Potential(network((width, OUTPUTS), generator), unit)
 
 
 @compiled
