@@ -182,6 +182,25 @@ def test_stored_learners_whose_parts_do_not_fit_together_are_refused():
             storage.stored(network.Learner, state | {key: state[key][:-1]}, "learner")
 
 
+class Homing(Slider):
+    """The reward is the progress towards 0, so no state is worth more than its distance."""
+
+    def step(self, action):
+        before = abs(self.place)
+        observation, _, *rest = super().step(action)
+        return observation, before - abs(self.place), *rest
+
+
+def test_action_values_are_those_of_the_task_although_its_shaping_is_taken_out(monkeypatch):
+    monkeypatch.setattr(network, "FIRST_THOUGHT", 300)
+    agent = ft.train(Homing(), steps=850, discount=0.9).parts.agent
+    agent.think()
+    assert all(each.potential.unit for each in agent.method.answer.members)
+    far, near = (agent.action_values(np.array([place, 0, 0])).max() for place in (0.8, 0.0))
+    assert far == pytest.approx(0.1 * (1 - 0.9**8) / (1 - 0.9), abs=0.2)
+    assert near == pytest.approx(0, abs=0.2)
+
+
 def test_networks_stored_in_an_earlier_form_are_learned_again_from_the_steps(monkeypatch):
     monkeypatch.setattr(network, "FIRST_THOUGHT", 1000)
     run = ft.train(env := Slider(), steps=850)

@@ -66,5 +66,7 @@ def whole_returns(memory: Memory, rows: range) -> Floats:
         if episodes.ending[row] != CUT:
             totals.append(total)
         elif limit > length >= 2 * IDLE:
-            totals.append(total + (limit - length) * memory.steps.reward[stop - IDLE : stop].mean())
+            rate = memory.steps.reward[stop - IDLE : stop].mean()
+            if rate <= 0:
+                totals.append(total + (limit - length) * rate)
     return np.array(totals)

@@ -97,8 +97,11 @@ class NetworkAuto(Agent):
         return self.answer
 
     def action_values(self, observation: Floats) -> Floats | None:
+        if not self.answer:
+            return None
         everything = np.ones(self.context.actions, np.bool_)
-        return self.answer.rate(observation, everything) if self.answer else None
+        lifts = [each.lift(observation, everything) for each in self.answer.members]
+        return self.answer.rate(observation, everything) - float(np.mean(lifts))
 
     def expected_return(self) -> float | None:
         """The mean of the last trials. The values are discounted, so they do not tell."""

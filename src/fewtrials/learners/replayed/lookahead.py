@@ -50,6 +50,11 @@ class LookAhead(NamedTuple):
     def rate(self, observation: Floats, mask: Flags) -> Floats:
         return self.look(self.coding.states(observation[None], mask[None]))[0][:, 0]
 
+    def lift(self, observation: Floats, mask: Flags) -> float:
+        """By how much the potential raises these ratings above the task's own values."""
+        states = self.coding.states(observation[None], mask[None])
+        return float(np.sum(self.potential.rent(states, np.zeros(1), self.discount)))
+
 
 class Committee(NamedTuple):
     """Policies that learned apart. Each has blind spots, but seldom the same as another."""
