@@ -23,7 +23,6 @@ FIRST_THOUGHT = 10  # steps
 DITHER = 0.1  # the share of random actions at first, which tell the actions' effects apart
 RETUNE = 1.3  # kernels are chosen again when the steps or the endings have grown by this factor
 EXCURSION = 100  # steps
-FIRST_LESSON = 40  # presses
 
 # Who drives. Advice drives only where there is some; until then, the scout does.
 ADVICE, SCOUT, PLAN = range(3)
@@ -166,11 +165,7 @@ class NumericAuto(Agent):
         return self.obstructed and bool((steps.observation[last] == observation).all())
 
     def _has_advice(self) -> bool:
-        """Whether it may drive. The first few presses are a worse guide than novelty."""
-        advice, memory = self.context.advice, self.memory
-        if not (advice and advice.present):
-            return False
-        return bool(advice.given or memory.finished or len(memory.presses) >= FIRST_LESSON)
+        return bool(self.context.advice and self.context.advice.present)
 
     def _note_trial(self) -> None:
         """An episode tests the plan if the plan chose nearly all of its actions."""
