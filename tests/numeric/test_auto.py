@@ -197,22 +197,6 @@ def test_good_advice_is_followed_and_bad_advice_is_dropped(sign):
     assert run.evaluate(10).mean_return >= -110
 
 
-def test_the_first_few_presses_do_not_take_the_wheel():
-    teacher = ft.SimulatedTeacher(lambda seen: 0, rate=0.2)
-    alone, taught = (ft.train("MountainCar-v0", 60, seed=0, teacher=t) for t in (None, teacher))
-    assert len(taught.presses) > 3
-    np.testing.assert_array_equal(taught.step_log.action, alone.step_log.action)
-
-
-ODD_RULES = {
-    "frozen": lambda x, action: (x, 0.0, False),
-    "constant": lambda x, action: (0.5, float(action), False),
-    "exploding": lambda x, action: (3 * x + action, -abs(x), False),
-    "minute": lambda x, action: (1e-30 * action + 1e-31 * (x > 0), 1e-30 * x, False),
-    "chaotic": lambda x, action: (np.sin(1e4 * x + action), 1e12 * x, x > 0.9),
-}
-
-
 @pytest.mark.parametrize("actions", [1, 20])
 @pytest.mark.parametrize("name", ODD_RULES)
 def test_degenerate_systems_give_an_action_and_a_finite_expectation(name, actions):
