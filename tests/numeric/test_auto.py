@@ -197,6 +197,15 @@ def test_good_advice_is_followed_and_bad_advice_is_dropped(sign):
     assert run.evaluate(10).mean_return >= -110
 
 
+ODD_RULES = {
+    "frozen": lambda x, action: (x, 0.0, False),
+    "constant": lambda x, action: (0.5, float(action), False),
+    "exploding": lambda x, action: (3 * x + action, -abs(x), False),
+    "minute": lambda x, action: (1e-30 * action + 1e-31 * (x > 0), 1e-30 * x, False),
+    "chaotic": lambda x, action: (np.sin(1e4 * x + action), 1e12 * x, x > 0.9),
+}
+
+
 @pytest.mark.parametrize("actions", [1, 20])
 @pytest.mark.parametrize("name", ODD_RULES)
 def test_degenerate_systems_give_an_action_and_a_finite_expectation(name, actions):
